@@ -33,8 +33,8 @@ class Bench(ExitStack):
     def new_store(self):
         return Path(tempfile.mkdtemp(dir=self.home))
 
-    def adapter(self, store=None):
-        return sides.adapter(self.home, store or self.new_store())
+    def adapter(self, store=None, agent=sides.SCRIPTED_AGENT):
+        return sides.adapter(self.home, store or self.new_store(), agent)
 
     def sides(self, *names):
         """What starts each side, by name, but for those that this machine cannot run."""
@@ -46,7 +46,7 @@ class Bench(ExitStack):
         """A running PostgreSQL server, or None."""
         if cluster := Cluster.find():
             return self.enter_context(cluster)
-        return self._leave_out(sides.ON_POSTGRES, MISSING)
+        return self.leave_out(sides.ON_POSTGRES, MISSING)
 
     def interleave(self, rounds, cases, measure):
         """`measure(value)` for each case in each round. The cases take turns to go first."""
@@ -66,7 +66,9 @@ class Bench(ExitStack):
                 case sides.ADAPTER:
                     return self.adapter
                 case sides.ON_POSTGRES:
-                    return self.cluster and (lambda: self.adapter(self.cluster.fresh_url()))
+                    return self.cluster and (
+                        lambda **how: self.adapter(self.cluster.fresh_url(), **how)
+                    )
                 case sides.PYTHON_RELAY:
                     return partial(sides.python_relay, self.home)
                 case sides.TYPESCRIPT_RELAY:
@@ -74,9 +76,9 @@ class Bench(ExitStack):
                 case sides.HARNESS:
                     return partial(sides.install_harness(), self.home)
         except sides.Unavailable as reason:
-            return self._leave_out(name, reason)
+            return self.leave_out(name, reason)
 
-    def _leave_out(self, name, reason):
+    def leave_out(self, name, reason):
         self.left_out[name] = str(reason)
         progress(f"\nLEFT OUT: {name}: {reason}\n")
 

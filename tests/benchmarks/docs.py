@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from tests.benchmarks import chart, machine, report
+from tests.benchmarks.measures.agent_work import CALL_RATE
 from tests.benchmarks.measures.relaying import ADDED_DELAY, RATE, START
 from tests.benchmarks.sides import ADAPTER, HARNESS, ON_POSTGRES, PYTHON_RELAY, TYPESCRIPT_RELAY
 
@@ -11,6 +12,7 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "performance.md"
 
 _RELAYS = (PYTHON_RELAY, TYPESCRIPT_RELAY)
 _PANELS = [
+    (CALL_RATE, (ADAPTER, ON_POSTGRES, *_RELAYS), "more is better"),
     (RATE, (ADAPTER, ON_POSTGRES, *_RELAYS), "more is better"),
     (ADDED_DELAY, (ADAPTER, *_RELAYS), "less is better"),
     (START, (ADAPTER, *_RELAYS, HARNESS), "less is better"),

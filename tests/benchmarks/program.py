@@ -133,8 +133,14 @@ class Program:
 
     def peak_mb(self):
         """The process's own peak RSS, without its children."""
+        return self._memory_mb("VmHWM")
+
+    def resident_mb(self):
+        return self._memory_mb("VmRSS")
+
+    def _memory_mb(self, field):
         status = Path(f"/proc/{self._process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) * 1024 / MB
+        return int(re.search(rf"{field}:\s*(\d+) kB", status)[1]) * 1024 / MB
 
     def read(self):
         data = os.read(self.fileno(), _READ_BYTES)

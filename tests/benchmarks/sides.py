@@ -21,7 +21,8 @@ HARNESS_VERSION = "0.2.1rc2"
 _CACHE = Path(__file__).resolve().parents[2] / ".cache" / "bench"
 _PEERS = Path(__file__).with_name("peers")
 _SCRIPTS = Path(sysconfig.get_path("scripts"))
-_AGENT = _SCRIPTS / "acp-scripted-agent"
+SCRIPTED_AGENT = (_SCRIPTS / "acp-scripted-agent",)
+REPLAY_AGENT = (sys.executable, _PEERS / "replay_agent.py")
 _NO_NETWORK = ("unshare", "--map-root-user", "--net")
 _REPORTING_PLUGINS = (
     "session-log-deepseek",
@@ -34,16 +35,20 @@ class Unavailable(Exception):
     """Why a side has to be left out."""
 
 
-def no_relay(home):
-    return Program([_AGENT], home)
+def no_relay(home, agent=SCRIPTED_AGENT):
+    return Program(agent, home)
 
 
-def adapter(home, store):
-    return Program([_SCRIPTS / "acp-adapter", "--store", store, "--", _AGENT], home)
+def adapter(home, store, agent):
+    return Program([_SCRIPTS / "acp-adapter", "--store", store, "--", *agent], home)
 
 
-def python_relay(home):
-    return Program([sys.executable, _PEERS / "python_relay.py", _AGENT], home)
+def size_of(store):
+    return sum(file.stat().st_size for file in store.iterdir())
+
+
+def python_relay(home, agent=SCRIPTED_AGENT):
+    return Program([sys.executable, _PEERS / "python_relay.py", *agent], home)
 
 
 def install_typescript_relay():
@@ -55,7 +60,7 @@ def install_typescript_relay():
     script = shutil.copy(_PEERS / "typescript_relay.mjs", folder)
     # A version manager's shim would add to the start, and may not work under a scratch home.
     node = output_of("node", "--print", "process.execPath")
-    return lambda home: Program([node, script, _AGENT], home)
+    return lambda home, agent=SCRIPTED_AGENT: Program([node, script, *agent], home)
 
 
 def install_harness():

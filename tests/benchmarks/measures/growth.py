@@ -10,6 +10,7 @@ from tests.benchmarks.chunks import check_stream, message_chunks, streamed_text
 from tests.benchmarks.measures.relaying import MOST_MB, warm_session
 from tests.benchmarks.program import MB, require
 from tests.benchmarks.results import Figure, Target, figures
+from tests.benchmarks.sides import size_of
 
 _LONGEST_TURNS = 2500
 _TURN_CHUNKS = 200
@@ -30,7 +31,7 @@ def size(bench):
     measure = f"Size of {log.turns:,} turns of {_TURN_CHUNKS} chunks"
     yield Figure(measure, "In the store", "MB", [log.stored_bytes / MB])
     yield Figure(measure, "On the editor's pipes", "MB", [log.wire_bytes / MB])
-    yield Target(f"{measure} in the store, to the wire", log.stored_bytes / log.wire_bytes, 1)
+    yield Target(f"{measure} in the store, to the wire", log.stored_bytes / log.wire_bytes, 0.25)
 
 
 def tail(bench):
@@ -154,8 +155,7 @@ def _write_log(bench, turns):
             check_stream(adapter, _TURN_CHUNKS)
         wire_bytes = adapter.bytes_read + adapter.bytes_written
         events = adapter.call("session.subscribe", sessionId=session)["lastSeq"] + 1
-    stored_bytes = sum(file.stat().st_size for file in store.iterdir())
-    return Log(store, session, turns, events, stored_bytes, wire_bytes)
+    return Log(store, session, turns, events, size_of(store), wire_bytes)
 
 
 def _write_sessions(bench, count):

@@ -47,7 +47,7 @@ def flood(bench):
     rates = figures(RATE, "", runs, attrgetter("value"))
     yield from rates.values()
     relay = rates[PYTHON_RELAY].median
-    for side, limit, where in (ADAPTER, 10, ""), (ON_POSTGRES, 3, " on PostgreSQL"):
+    for side, limit, where in (ADAPTER, 20, ""), (ON_POSTGRES, 3, " on PostgreSQL"):
         if side in rates:
             measure = f"Chunks a second in a flood of {count:,}{where}, to the {PYTHON_RELAY}"
             yield Target(measure, rates[side].median / relay, limit, at_least=True)
@@ -88,7 +88,7 @@ def lone(bench):
     added = figures(ADDED_DELAY, "ms", over_floor)
     yield from added.values()
     ratio = added[ADAPTER].median / added[PYTHON_RELAY].median
-    yield Target(f"{ADDED_DELAY}, to the {PYTHON_RELAY}", ratio, 0.6)
+    yield Target(f"{ADDED_DELAY}, to the {PYTHON_RELAY}", ratio, 0.5)
 
 
 def start(bench):

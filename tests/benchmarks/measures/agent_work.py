@@ -1,0 +1,152 @@
+"""Speed, size and memory on what real agents send."""
+
+import time
+from itertools import islice
+
+from tests.benchmarks import workloads
+from tests.benchmarks.program import MB, require
+from tests.benchmarks.results import Figure, Target, figures
+from tests.benchmarks.sides import (
+    ADAPTER,
+    NO_RELAY,
+    ON_POSTGRES,
+    PYTHON_RELAY,
+    REPLAY_AGENT,
+    TYPESCRIPT_RELAY,
+    size_of,
+)
+from tests.benchmarks.workloads import check, chunk, script
+
+CALL_RATE = "Tool calls a second"
+
+_SIDES = (NO_RELAY, ADAPTER, ON_POSTGRES, PYTHON_RELAY, TYPESCRIPT_RELAY)
+_CALLS = 800
+
+
+def tools(bench):
+    count = bench.size(_CALLS)
+    reads = bench.shared(_file_reads, count)
+    rates = _rates(bench, CALL_RATE, _SIDES, count, [reads])
+    yield from rates.values()
+    ratio = rates[ADAPTER].median / rates[PYTHON_RELAY].median
+    measure = f"{CALL_RATE} in a turn of {count} file reads, to the {PYTHON_RELAY}"
+    yield Target(measure, ratio, 2, at_least=True)
+
+
+def spaced(bench):
+    count = bench.size(100_000)
+    flood = script(bench, (chunk(f"w{n} ") for n in range(count)), spaced=True, pause_ms=-1)
+    measure = "Chunks a second in a flood of JSON with spaces"
+    rates = _rates(bench, measure, (ADAPTER, PYTHON_RELAY), count, [flood], rounds=3)
+    yield from rates.values()
+    ratio = rates[ADAPTER].median / rates[PYTHON_RELAY].median
+    yield Target(f"{measure}, to the {PYTHON_RELAY}", ratio, 20, at_least=True)
+
+
+def captures(bench):
+    turns = list(workloads.captured_turns())
+    if not turns:
+        bench.leave_out("The captures", f"{workloads.CAPTURES} is missing")
+        return
+    scripts, count = [script(bench, turn) for turn in turns], sum(map(len, turns))
+    measure = f"Updates a second in {len(turns)} captured turns"
+    yield from _rates(bench, measure, _SIDES, count, scripts).values()
+    store, _, wire = _recorded(bench, scripts)
+    yield from _sizes(f"Size of {len(turns)} captured turns", size_of(store), wire)
+
+
+def disk(bench):
+    count = bench.size(_CALLS)
+    store, session, wire = _recorded(bench, [bench.shared(_file_reads, count)])
+    measure, parent = f"Size of a turn of {count} file reads", size_of(store)
+    yield from _sizes(measure, parent, wire)
+    yield Target(f"{measure} in the store, with its index, to the wire", parent / wire, 0.6)
+    with bench.adapter(store, REPLAY_AGENT) as adapter:
+        adapter.initialize()
+        fork = adapter.call("session/fork", **adapter.opening(session))["sessionId"]
+        hits = adapter.call("session.search", query=f"module_{count - 1}.py")["hits"]
+        require({hit["sessionId"] for hit in hits} == {session, fork}, f"Search found {hits}.")
+    added = max(size_of(store) - parent, 0)
+    yield Figure(measure, "Added by a fork", "MB", [added / MB])
+    yield Target("Disk added by a fork of that session, to its parent's", added / parent, 0.25)
+
+
+def cumulative(bench):
+    sizes = []
+    for count in bench.size(1000), bench.size(2000):
+        store, _, _ = _recorded(bench, [script(bench, workloads.cumulative_updates(count))])
+        sizes.append(size_of(store))
+        output = count * workloads.UPDATE_CHARS
+        case = f"{count:,} updates that grow to {output // 1000} kB"
+        yield Figure("Size of cumulative updates in the store", case, "MB", [sizes[-1] / MB])
+        yield Target(f"Size of {case}, to the final output", sizes[-1] / output, 10)
+    yield Target("Size of twice as many cumulative updates", sizes[1] / sizes[0], 2)
+
+
+def paced(bench):
+    words, count = workloads.prose(), bench.size(40)
+    turns = [script(bench, map(chunk, islice(words, 200)), pause_ms=1) for _ in range(count)]
+    store, _, wire = _recorded(bench, turns)
+    measure = f"Size of {count} turns of 200 words that come one at a time"
+    yield from _sizes(measure, size_of(store), wire)
+    yield Target(f"{measure}, in the store, to the wire", size_of(store) / wire, 0.25)
+
+
+def idle(bench):
+    reads, count = bench.shared(_file_reads, 10), bench.size(200)
+
+    def growth(start):
+        with start(agent=REPLAY_AGENT) as adapter:
+            adapter.initialize()
+            resident = []
+            for sessions in count // 4, count:
+                for _ in range(sessions):
+                    _play(adapter, adapter.new_session(), [reads])
+                time.sleep(1)  # for work that the adapter puts off until it is idle
+                resident.append(adapter.resident_mb())
+        return (resident[1] - resident[0]) / count
+
+    measure = "Memory for each further open, idle session"
+    [figure] = figures(measure, "MB", bench.interleave(1, bench.sides(ADAPTER), growth)).values()
+    yield figure
+    yield Target(measure, max(figure.samples), 0.2, " MB")
+
+
+def _file_reads(bench, count):
+    return script(bench, workloads.file_reads(count))
+
+
+def _rates(bench, measure, sides, count, scripts, rounds=5):
+    warm_up = bench.shared(_file_reads, 10)
+
+    def rate(start):
+        with start(agent=REPLAY_AGENT) as program:
+            program.initialize()
+            _play(program, program.new_session(), [warm_up])
+            return count / _play(program, program.new_session(), scripts)
+
+    return figures(measure, "", bench.interleave(rounds, bench.sides(*sides), rate))
+
+
+def _play(program, session, scripts):
+    """The seconds that these turns take."""
+    started = time.monotonic()
+    for turn in scripts:
+        ended = program.turn(session, turn.prompt)
+    check(program, [item for turn in scripts for item in turn.expected])
+    return ended - started
+
+
+def _recorded(bench, scripts):
+    """A store of these turns, their session, and the bytes on the editor's pipes."""
+    store = bench.new_store()
+    with bench.adapter(store, REPLAY_AGENT) as adapter:
+        adapter.initialize()
+        session = adapter.new_session()
+        _play(adapter, session, scripts)
+        return store, session, adapter.bytes_read + adapter.bytes_written
+
+
+def _sizes(measure, stored, wire):
+    yield Figure(measure, "In the store", "MB", [stored / MB])
+    yield Figure(measure, "On the editor's pipes", "MB", [wire / MB])
