@@ -93,7 +93,7 @@ class Attachment:
                 return taken
         return len(lines)
 
-    def notice(self, notification: Notification) -> None:
+    def on_notification(self, notification: Notification) -> None:
         method, params = notification
         update = params.get("update")
         if method != "session/update":

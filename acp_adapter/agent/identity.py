@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from functools import cache
 from hashlib import sha256
 
-from acp_wire.codec import Json, as_object, as_text, mend
+from acp_wire.codec import Json, as_object, as_text, repair_surrogates
 
 MACHINE_VARIABLE = "ACP_ADAPTER_MACHINE"
 
 
 def agent_name(greeting: Json, command: Sequence[str]) -> str:
-    name = as_text(mend(as_object(greeting.get("agentInfo")).get("name")))
+    name = as_text(repair_surrogates(as_object(greeting.get("agentInfo")).get("name")))
     return name or f"agent-{_digest(*command)}"
 
 

@@ -15,8 +15,8 @@ from acp_adapter.rpc.pipes import Lines, Output
 from acp_adapter.store.base import Lease
 from acp_wire.codec import Json, as_object, as_text
 from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, PARSE_ERROR, RpcError
-from acp_wire.framing import Overlong
 from acp_wire.jsonrpc import Invalid, Notification, id_in_head
+from acp_wire.line_buffer import Overlong
 from acp_wire.models import FRAMES
 
 logger = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ _MOST_EARLY = 10_000
 class Recipient(Protocol):
     """One of the agent's sessions, or the editor for what names none."""
 
-    def notice(self, notification: Notification) -> None: ...
+    def on_notification(self, notification: Notification) -> None: ...
 
     async def answer(self, call: Call) -> Any: ...
 
@@ -97,8 +97,8 @@ class Link:
             self._opening -= 1
             early, self._early = self._early, []
             for notification in early:
-                self.notice(notification)
-            self.settle()
+                self.on_notification(notification)
+            self.end_batch()
 
     def stop(self) -> None:
         self._ending.set()
@@ -144,20 +144,20 @@ class Link:
                 lease.release()
             self.gone.set()
 
-    def notice(self, notification: Notification) -> None:
+    def on_notification(self, notification: Notification) -> None:
         # Frames speak for the log. An agent that is itself an adapter speaks of another log.
         if self._abandoned or notification.method.removeprefix("_") in FRAMES:
             return
         params = notification.params
         id = params.get("sessionId") if isinstance(params, dict) else None
         if not isinstance(id, str):
-            self.settle()
-            self._editor.notice(notification)
+            self.end_batch()
+            self._editor.on_notification(notification)
         elif session := self.sessions.get(id):
             if session is not self._latest:
-                self.settle()
+                self.end_batch()
                 self._latest = session
-            session.notice(notification)
+            session.on_notification(notification)
         elif self._opening and len(self._early) < _MOST_EARLY:
             self._early.append(notification)
 
@@ -182,7 +182,7 @@ class Link:
                 self.peer.reply(id, invalid.error)
         return invalid.id is not None
 
-    def settle(self) -> None:
+    def end_batch(self) -> None:
         if self._latest is not None:
             self._latest.flush()
 

@@ -21,7 +21,7 @@ from acp_adapter.session.sessions import turn_lease
 from acp_adapter.store.base import Lease
 from acp_projections.messages import message_text
 from acp_wire.acp import content_text
-from acp_wire.codec import Json, as_object, as_text, mend
+from acp_wire.codec import Json, as_object, as_text, repair_surrogates
 from acp_wire.errors import INTERNAL_ERROR, REQUEST_CANCELLED, RpcError
 
 logger = logging.getLogger(__name__)
@@ -198,7 +198,7 @@ class Turn:
                 if "commandId" not in self._prompt.source:  # the agent may not know the command
                     log.add(*notice(_CLEARED))
         session.checkpoint()
-        text = mend(message_text(said, reasoning=False)) if said else ""
+        text = repair_surrogates(message_text(said, reasoning=False)) if said else ""
         return Ending(outcome if isinstance(outcome, dict) else {}, text, seq)
 
     def _is_clear(self) -> bool:

@@ -6,7 +6,7 @@ from acp_adapter.plugin.registrations import HOST_UNITS
 from acp_projections import Event, Fold
 from acp_projections.surface import SURFACE
 from acp_projections.work import WORK
-from acp_wire.codec import mend
+from acp_wire.codec import repair_surrogates
 
 _TURNS = range(2**53)
 _MOST_OPEN = 1000  # each event of such work costs as much as is open
@@ -31,7 +31,7 @@ class HostFolds:
         work = self._fold.state(WORK.key)
         if work["turn"] not in _TURNS:
             raise ValueError("turn is out of range")
-        if mend(work) != work:  # repair would write another id, and so never close it
+        if repair_surrogates(work) != work:  # repair would write another id, and so never close it
             raise ValueError("its id holds half a surrogate pair")
         if len(work["commands"]) + len(work["asides"]) > _MOST_OPEN:
             raise ValueError(f"more than {_MOST_OPEN} commands or asides are open at once")

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import NamedTuple
 
-from acp_wire.framing import LineBuffer, Overlong
 from acp_wire.limits import MAX_LINE_READ, MIB
+from acp_wire.line_buffer import LineBuffer, Overlong
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from acp_adapter.archive.jsonl import still_there
-from acp_adapter.archive.pairing import Pairings
+from acp_adapter.archive.pairs import Pairings
 from acp_adapter.plugin.registrations import HOST_UNITS
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import StoreError

@@ -3,9 +3,9 @@
 import sys
 
 from acp_adapter.cli.cards import Cards
+from acp_adapter.cli.labels import tool_title
 from acp_adapter.cli.plain import Pieces, inert
 from acp_adapter.cli.screen import Screen
-from acp_adapter.cli.wording import tool_title
 from acp_adapter.client.reply import ReplyText, chunk_text, marks
 from acp_adapter.session.recorder import TOOL_UPDATES
 from acp_adapter.session.tool_call import ToolCall

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from acp_adapter.cli import wording
+from acp_adapter.cli import labels
 from acp_adapter.cli.plain import counted, one_line
 from acp_adapter.cli.screen import Screen, fitted
 from acp_adapter.client import CommandNode, MessageNode, Node, ToolNode
@@ -30,8 +30,8 @@ class Cards:
 
     def heading(self, info: SessionInfo, values: Mapping[str, Any]) -> None:
         self.screen.block("", one_line(values.get("title") or "Untitled"), "bold")
-        self.screen.block("", f"{info.id} · {one_line(wording.folder(info.cwd))}", "dim")
-        details = [wording.local_time(info.updated), *wording.model_and_usage(values)]
+        self.screen.block("", f"{info.id} · {one_line(labels.folder(info.cwd))}", "dim")
+        details = [labels.local_time(info.updated), *labels.model_and_usage(values)]
         self.screen.block("", one_line(" · ".join(details)), "dim")
         self.screen.gap()
 
@@ -55,9 +55,9 @@ class Cards:
 
     def tool(self, call: Json, with_output: bool = True) -> None:
         mark, colour = _OUTCOMES.get(as_text(call.get("status")), _OPEN)
-        self.screen.block(f"  {mark} ", self._cut(one_line(wording.tool_title(call))), "", colour)
-        output = wording.tool_output(call) if with_output else ""
-        if self._full and (given := wording.tool_input(call)):
+        self.screen.block(f"  {mark} ", self._cut(one_line(labels.tool_title(call))), "", colour)
+        output = labels.tool_output(call) if with_output else ""
+        if self._full and (given := labels.tool_input(call)):
             self.screen.block("    ← ", given, "dim")
         if not self._full and output:
             *lines, rest = [*output.split("\n", _OUTPUT_LINES), ""][: _OUTPUT_LINES + 1]
@@ -80,7 +80,7 @@ class Cards:
 
     def values(self, values: Mapping[str, Any]) -> None:
         self.screen.gap()
-        for label, text in wording.notable_facts(values):
+        for label, text in labels.notable_facts(values):
             self.fact(label, text)
         self.todos(values.get("todos") or [])
 
@@ -95,7 +95,7 @@ class Cards:
         self.screen.end()
 
     def _message(self, node: MessageNode) -> None:
-        parts = list(wording.message_parts(node))
+        parts = list(labels.message_parts(node))
         if node.role == "notice":
             self.notice(node.text)
         elif node.role == "user":

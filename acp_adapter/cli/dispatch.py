@@ -19,8 +19,8 @@ _HANDLERS = {
     "watch": "watch:watch",
     "export": "transfer:export",
     "import": "transfer:import_files",
-    "verify": "upkeep:verify",
-    "delete": "upkeep:delete",
+    "verify": "maintenance:verify",
+    "delete": "maintenance:delete",
 }
 _ONLY_READ = ("list", "search", "show", "watch", "export")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from acp_adapter.cli import wording
+from acp_adapter.cli import labels
 from acp_adapter.cli.plain import inert, one_line
 from acp_adapter.cli.show import transcript
 from acp_adapter.client import CommandNode, MessageNode, Node, ToolNode
@@ -18,11 +18,11 @@ _SPEAKERS = {"user": "User", "assistant": "Agent"}
 def paragraphs(session: Session) -> Iterator[str]:
     values, info = session.fold.values(), session.info
     yield f"# {_escaped(values.get('title') or 'Untitled')}"
-    details = [f"Session {info.id}", info.cwd, wording.local_time(info.updated)]
-    yield _escaped(" · ".join([*details, *wording.model_and_usage(values)]))
+    details = [f"Session {info.id}", info.cwd, labels.local_time(info.updated)]
+    yield _escaped(" · ".join([*details, *labels.model_and_usage(values)]))
     for node in transcript(session):
         yield from _node(node)
-    if facts := wording.notable_facts(values):
+    if facts := labels.notable_facts(values):
         yield "## State"
         yield "\n".join(f"- **{_escaped(label)}:** {_escaped(text)}" for label, text in facts)
     if todos := values.get("todos"):
@@ -39,13 +39,13 @@ def _node(node: Node) -> Iterator[str]:
         case MessageNode(role="notice"):
             yield f"**Notice:** {_escaped(node.text)}"
         case MessageNode():
-            if texts := [text for text, thought in wording.message_parts(node) if not thought]:
+            if texts := [text for text, thought in labels.message_parts(node) if not thought]:
                 yield f"## {_SPEAKERS[node.role]}" + " (cut off)" * (node.status == "interrupted")
                 yield from map(_quoted, texts)
         case ToolNode(call=call):
             status = _escaped(as_text(call.get("status")) or "pending")
-            yield f"**Tool call:** {_escaped(wording.tool_title(call))} ({status})"
-            given = wording.tool_input(call), wording.tool_output(call)
+            yield f"**Tool call:** {_escaped(labels.tool_title(call))} ({status})"
+            given = labels.tool_input(call), labels.tool_output(call)
             yield from map(_fenced, filter(None, given))
         case CommandNode():
             yield f"## Command ({node.status})"

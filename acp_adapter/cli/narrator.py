@@ -1,6 +1,6 @@
 """A session's frames as they come, drawn with the cards of `show`."""
 
-from acp_adapter.cli import wording
+from acp_adapter.cli import labels
 from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.plain import Pieces
 from acp_adapter.client import CommandNode, MessageNode, ToolNode
@@ -30,7 +30,7 @@ class Narrator:
         elif kind == "permission/asked":
             self._end_answer()
             call = as_object(data.get("toolCall"))
-            self._screen.status(f"? Waiting for permission: {wording.tool_title(call)}")
+            self._screen.status(f"? Waiting for permission: {labels.tool_title(call)}")
         elif kind == "assistant/message" and self._streamed:
             self._end_answer()
             self._streamed = False
@@ -45,7 +45,7 @@ class Narrator:
             return
         self._end_answer()
         if key != "todos":
-            self._cards.fact(*wording.fact(key, value))
+            self._cards.fact(*labels.fact(key, value))
         elif value:
             self._cards.todos(value)
         else:
@@ -88,7 +88,7 @@ class Narrator:
             last_command, self._last_command = self._last_command, None
             match node:
                 case ToolNode(settled=False):
-                    self._screen.status(f"○ {wording.tool_title(node.call)}")
+                    self._screen.status(f"○ {labels.tool_title(node.call)}")
                 case CommandNode(status="running"):
                     self._cards.command(node)
                     self._last_command = node.id

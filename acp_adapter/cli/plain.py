@@ -4,7 +4,7 @@ import re
 import sys
 from typing import Any
 
-from acp_wire.codec import dumps, mend
+from acp_wire.codec import dumps, repair_surrogates
 
 _SEQUENCES = re.compile(r"\x1b\[[0-?]{0,64}[ -/]{0,8}[@-~]")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -20,7 +20,7 @@ class Failure(Exception):
 
 def inert(text: str) -> str:
     """Text that no terminal acts on. Colour codes go, and other controls become visible."""
-    plain = _SEQUENCES.sub("", mend(text)).replace("\r\n", "\n")
+    plain = _SEQUENCES.sub("", repair_surrogates(text)).replace("\r\n", "\n")
     return _CONTROLS.sub(_picture, plain)
 
 

@@ -2,8 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable
 
+from acp_adapter.cli.labels import tool_title
 from acp_adapter.cli.plain import one_line
-from acp_adapter.cli.wording import tool_title
 from acp_adapter.client import Frame
 from acp_wire.codec import Json, as_object, as_objects
 

@@ -11,9 +11,9 @@ import anyio
 
 from acp_adapter.cli import rounds
 from acp_adapter.cli.answer import Answer
-from acp_adapter.cli.finding import find, open_sessions, opened, required_plugins
+from acp_adapter.cli.lookup import find, open_sessions, opened, required_plugins
 from acp_adapter.cli.plain import Failure, one_line, print_json
-from acp_adapter.cli.racing import race, until_interrupted
+from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.rejections import Rejections
 from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn

@@ -5,7 +5,7 @@ from argparse import Namespace
 from itertools import chain
 
 from acp_adapter.cli.cards import Cards
-from acp_adapter.cli.finding import find, open_sessions, opened
+from acp_adapter.cli.lookup import find, open_sessions, opened
 from acp_adapter.cli.plain import print_json
 from acp_adapter.cli.screen import Screen
 from acp_adapter.client import Node

@@ -11,7 +11,7 @@ from itertools import islice
 
 from rich.cells import cell_len
 
-from acp_adapter.cli import wording
+from acp_adapter.cli import labels
 from acp_adapter.cli.plain import complain, one_line, print_json
 from acp_adapter.cli.screen import Screen, fitted
 from acp_adapter.store import open_store
@@ -34,7 +34,7 @@ def list_sessions(arguments: Namespace) -> int:
                 print_json({**listing, "updatedAt": updated.isoformat(timespec="milliseconds")})
             return 0
         rows = [
-            (info.id, wording.local_time(info.updated), info.title or "", wording.folder(info.cwd))
+            (info.id, labels.local_time(info.updated), info.title or "", labels.folder(info.cwd))
             for info in found
         ]
         if rows:

@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from acp_adapter.archive import jsonl
-from acp_adapter.archive.importing import Imported, import_log
+from acp_adapter.archive.importer import Imported, import_log
 from acp_adapter.archive.lines import BadLog
-from acp_adapter.cli.finding import find, open_sessions, opened
+from acp_adapter.cli.lookup import find, open_sessions, opened
 from acp_adapter.cli.plain import complain, counted, one_line, print_json
 from acp_adapter.session.sessions import Sessions
 from acp_adapter.store.errors import DamagedLog, reading_log

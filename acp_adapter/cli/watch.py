@@ -10,10 +10,10 @@ from functools import partial
 import anyio
 
 from acp_adapter.cli.cards import Cards
-from acp_adapter.cli.finding import find
+from acp_adapter.cli.lookup import find
 from acp_adapter.cli.narrator import Narrator
 from acp_adapter.cli.plain import Failure, print_json
-from acp_adapter.cli.racing import race, until_interrupted
+from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.screen import Screen
 from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, Frame, spawn

@@ -1,7 +1,7 @@
 """A typed, async client: spawn an adapter, prompt, run commands and watch projections."""
 
 from acp_adapter.client.adapter import Adapter, Frame, spawn
-from acp_adapter.client.link import PermissionHandler
+from acp_adapter.client.connection import PermissionHandler
 from acp_adapter.client.nodes import CommandNode, MessageNode, Node, ToolNode, view_command
 from acp_adapter.client.reply import Reply
 from acp_adapter.client.session import Session, UnknownCommand

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 
 import anyio
 
+from acp_adapter.client.connection import AdapterConnection, PermissionHandler
 from acp_adapter.client.follower import Follower
-from acp_adapter.client.link import Link, PermissionHandler
 from acp_adapter.client.process import run_child
 from acp_adapter.client.session import Session
 from acp_wire.acp import PROTOCOL_VERSION
@@ -32,9 +32,9 @@ class Frame(NamedTuple):
 class Adapter:
     """A running adapter. Get one from `spawn`. Whatever it refuses raises `RpcError`."""
 
-    def __init__(self, link: Link, pid: int) -> None:
+    def __init__(self, connection: AdapterConnection, pid: int) -> None:
         self.pid = pid
-        self._link = link
+        self._connection = connection
         self._sessions: dict[str, Session] = {}
 
     async def new_session(
@@ -58,7 +58,7 @@ class Adapter:
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method, standard or extension, and return its result."""
-        return await self._link.peer.request(method, dict(params or {}))
+        return await self._connection.peer.request(method, dict(params or {}))
 
     @contextmanager
     def frames(self) -> Iterator[AsyncIterator[Frame]]:
@@ -73,19 +73,19 @@ class Adapter:
             while True:
                 while unread:
                     yield unread.popleft()
-                await self._link.wait()
+                await self._connection.wait()
 
-        with self._link.listening(keep):
+        with self._connection.listening(keep):
             yield read()
 
     async def _follow(self, session_id: str) -> Session:
-        follower = Follower(self._link, session_id)
+        follower = Follower(self._connection, session_id)
         await follower.start()
         if session_id in self._sessions:  # another task has opened it meanwhile
             follower.stop()
         else:
             follower.on_stop = partial(self._sessions.pop, session_id)
-            self._sessions[session_id] = Session(self._link, follower)
+            self._sessions[session_id] = Session(self._connection, follower)
         return self._sessions[session_id]
 
 
@@ -116,12 +116,12 @@ async def spawn(
     argv += ["--", *agent] if agent else []
     try:
         async with run_child(argv, env, stderr) as child, anyio.create_task_group() as tasks:
-            link = Link(child, tasks, on_permission)
+            connection = AdapterConnection(child, tasks, on_permission)
             try:
-                await link.peer.request("initialize", {"protocolVersion": PROTOCOL_VERSION})
-                yield Adapter(link, child.process.pid)
+                await connection.peer.request("initialize", {"protocolVersion": PROTOCOL_VERSION})
+                yield Adapter(connection, child.process.pid)
             finally:
-                link.hang_up("The adapter was stopped when its `async with` block ended.")
+                connection.hang_up("The adapter was stopped when its `async with` block ended.")
                 tasks.cancel_scope.cancel()
     except BaseExceptionGroup as group:
         if len(group.exceptions) > 1:

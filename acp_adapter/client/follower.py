@@ -1,9 +1,9 @@
-"""Keeps a mirror in step with the host: frames in, pages read, gaps mended."""
+"""Keeps a mirror in step with the host: frames in, pages read, gaps filled."""
 
 from collections.abc import Callable
 from typing import Any
 
-from acp_adapter.client.link import Link
+from acp_adapter.client.connection import AdapterConnection
 from acp_adapter.client.mirror import Mirror
 from acp_wire.codec import Json
 from acp_wire.errors import NOT_FOUND, RpcError
@@ -11,20 +11,20 @@ from acp_wire.models import FRAMES
 
 
 class Follower:
-    def __init__(self, link: Link, session_id: str) -> None:
+    def __init__(self, connection: AdapterConnection, session_id: str) -> None:
         self.session_id = session_id
         self.mirror = Mirror()
         self.stopped: RpcError | None = None
         self.on_stop: Callable[[], object] = lambda: None
-        self._link = link
-        self._mending = True  # `start` reads the first tail page
+        self._connection = connection
+        self._filling_gap = True  # `start` reads the first tail page
         self._failure: RpcError | None = None
 
     async def start(self) -> None:
-        self._link.listeners.append(self._hear)
+        self._connection.listeners.append(self._hear)
         try:
-            await self._link.peer.request("session.subscribe", {"sessionId": self.session_id})
-            await self._mend()
+            await self._connection.peer.request("session.subscribe", {"sessionId": self.session_id})
+            await self._fill_gap()
         except BaseException:
             self.stop()
             raise
@@ -32,9 +32,9 @@ class Follower:
     def stop(self, how: str = "closed") -> None:
         if self.stopped is None:
             self.stopped = RpcError(NOT_FOUND, f"Session {self.session_id} was {how}.")
-            self._link.listeners.remove(self._hear)
+            self._connection.listeners.remove(self._hear)
             self.on_stop()
-            self._link.settle()
+            self._connection.end_batch()
 
     def check_following(self) -> None:
         if self.stopped is not None:
@@ -45,7 +45,7 @@ class Follower:
         self.check_following()
         if self._failure is not None:
             raise self._failure
-        await self._link.wait()
+        await self._connection.wait()
 
     async def catch_up(self) -> None:
         """Frames may trail a reply. The shortest tail page most often has all that they bring."""
@@ -62,12 +62,12 @@ class Follower:
     async def _history(self, **params: int) -> Any:
         self.check_following()
         page = {"sessionId": self.session_id, "stream": False, **params}
-        return await self._link.peer.request("session.history", page)
+        return await self._connection.peer.request("session.history", page)
 
     def _add_tail(self, page: Json) -> None:
         self.mirror.add_tail(page)
         self._failure = None
-        self._link.settle()
+        self._connection.end_batch()
 
     def _hear(self, method: str, params: Json) -> None:
         if method not in FRAMES or params.get("sessionId") != self.session_id:
@@ -76,11 +76,11 @@ class Follower:
             self.stop("deleted")
             return
         self.mirror.add_frame(method, params)
-        if self.mirror.has_gap and not self._mending:
-            self._mending = True
-            self._link.start_soon(self._mend_unattended)
+        if self.mirror.has_gap and not self._filling_gap:
+            self._filling_gap = True
+            self._connection.start_soon(self._fill_gap_unattended)
 
-    async def _mend(self) -> None:
+    async def _fill_gap(self) -> None:
         try:
             while True:
                 before = self.mirror.last_seq
@@ -88,11 +88,11 @@ class Follower:
                 if not self.mirror.has_gap or self.mirror.last_seq == before:
                     return
         finally:
-            self._mending = False
+            self._filling_gap = False
 
-    async def _mend_unattended(self) -> None:
+    async def _fill_gap_unattended(self) -> None:
         try:
-            await self._mend()
+            await self._fill_gap()
         except RpcError as error:
             self._failure = error
-            self._link.settle()
+            self._connection.end_batch()

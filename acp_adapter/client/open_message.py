@@ -4,7 +4,7 @@ from io import StringIO
 from typing import Literal
 
 from acp_adapter.client.nodes import MessageNode
-from acp_wire.codec import Json, as_text, mend
+from acp_wire.codec import Json, as_text, repair_surrogates
 
 
 class OpenMessage:
@@ -28,7 +28,7 @@ class OpenMessage:
 
     def node(self, status: Literal["streaming", "settled"]) -> MessageNode:
         content = [
-            block if text is None else block | {"text": mend(text.getvalue())}
+            block if text is None else block | {"text": repair_surrogates(text.getvalue())}
             for block, text in self._blocks
         ]
         return MessageNode(self._seq, "assistant", content, status, self._truncated)

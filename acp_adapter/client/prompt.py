@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import anyio
 
-from acp_adapter.client.link import Link
+from acp_adapter.client.connection import AdapterConnection
 from acp_adapter.client.reply import Reply, ReplyText, marks
 from acp_adapter.rpc.peer import Call
 from acp_wire.codec import Json, as_object, as_text
@@ -20,19 +20,22 @@ class Prompt:
     """
 
     def __init__(
-        self, link: Link, params: Json, on_update: Callable[[Json], object] | None
+        self,
+        connection: AdapterConnection,
+        params: Json,
+        on_update: Callable[[Json], object] | None,
     ) -> None:
-        self._link = link
+        self._connection = connection
         self._call = Call(None, "session/prompt", params)
         self._on_update = on_update
         self._text = ReplyText()
         self._outcome: Reply | Exception | None = None
 
     async def run(self, queue: anyio.Lock) -> Reply:
-        self._link.start_soon(self._send, queue)
+        self._connection.start_soon(self._send, queue)
         try:
             while self._outcome is None:
-                await self._link.wait()
+                await self._connection.wait()
         finally:
             self._withdraw(_CANCELLED)
         if isinstance(self._outcome, Exception):
@@ -49,8 +52,8 @@ class Prompt:
                 return
             call = self._call
             try:
-                with self._link.listening(self._hear):
-                    result = await self._link.peer.request(call.method, call.params, call)
+                with self._connection.listening(self._hear):
+                    result = await self._connection.peer.request(call.method, call.params, call)
                 # The agent's reply comes as it was. With no reason, the log has the turn completed.
                 reason = as_text(as_object(result).get("stopReason")) or "end_turn"
                 self._settle(Reply(reason, str(self._text)))
@@ -77,4 +80,4 @@ class Prompt:
     def _settle(self, outcome: Reply | Exception) -> None:
         if self._outcome is None:
             self._outcome = outcome
-            self._link.settle()
+            self._connection.end_batch()

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from acp_wire.codec import Json, as_object, as_text, mend
+from acp_wire.codec import Json, as_object, as_text, repair_surrogates
 from acp_wire.models import EXTENSION_NAME
 
 
@@ -42,7 +42,7 @@ class ReplyText:
                 self._results.add(len(self._messages) - 1)
 
     def __str__(self) -> str:
-        texts = [mend("".join(chunks)) for chunks in self._messages]
+        texts = [repair_surrogates("".join(chunks)) for chunks in self._messages]
         for index in self._results:  # the adapter ends them in a blank line, for editors
             texts[index] = texts[index].removesuffix("\n\n")
         return "\n\n".join(filter(None, texts))

@@ -6,8 +6,8 @@ from typing import Any
 
 import anyio
 
+from acp_adapter.client.connection import AdapterConnection
 from acp_adapter.client.follower import Follower
-from acp_adapter.client.link import Link
 from acp_adapter.client.nodes import CommandNode, Node
 from acp_adapter.client.prompt import Prompt
 from acp_adapter.client.reply import Reply
@@ -22,9 +22,9 @@ class UnknownCommand(ValueError):
 class Session:
     """Get one from `Adapter.new_session` or `Adapter.open_session`."""
 
-    def __init__(self, link: Link, follower: Follower) -> None:
+    def __init__(self, connection: AdapterConnection, follower: Follower) -> None:
         self.id = follower.session_id
-        self._link = link
+        self._connection = connection
         self._follower = follower
         self._mirror = follower.mirror
         self._queue = anyio.Lock()
@@ -56,7 +56,7 @@ class Session:
         if iscoroutinefunction(on_update):
             raise TypeError("on_update must be a plain function, not an async one")
         blocks = [text_block(prompt)] if isinstance(prompt, str) else list(prompt)
-        pending = Prompt(self._link, {"sessionId": self.id, "prompt": blocks}, on_update)
+        pending = Prompt(self._connection, {"sessionId": self.id, "prompt": blocks}, on_update)
         self._prompts.add(pending)
         try:
             reply = await pending.run(self._queue)
@@ -68,7 +68,7 @@ class Session:
     def cancel(self) -> None:
         """Cancel the running turn, in whichever window, and this client's waiting prompts."""
         self._drop_unsent_prompts()
-        self._link.cancel(self.id)
+        self._connection.cancel(self.id)
 
     async def execute(self, line: str) -> CommandNode:
         """Run a command, also during a turn, and wait for its outcome, which may be `error`."""
@@ -81,7 +81,7 @@ class Session:
             if node and node.name and node.status != "running":
                 await self._follower.catch_up()
                 return node
-            # Mending a wide gap can leave the command behind the first page.
+            # Filling a wide gap can leave the command behind the first page.
             if self.has_more and self._mirror.first_seq > start_seq:
                 await self.load_older()
             else:
@@ -105,7 +105,7 @@ class Session:
     async def call(self, method: str, /, **params: Any) -> Any:
         """Call any method with this session's id: `call("goal.create", objective="Ship")`."""
         self._follower.check_following()
-        return await self._link.peer.request(method, {"sessionId": self.id, **params})
+        return await self._connection.peer.request(method, {"sessionId": self.id, **params})
 
     async def close(self) -> None:
         """End this client's prompts, stop following, and let the adapter free the session."""
@@ -114,7 +114,7 @@ class Session:
         self._drop_unsent_prompts()
         self._follower.stop()
         for method in ("session.unsubscribe", "session/close"):
-            await self._link.peer.request(method, {"sessionId": self.id})
+            await self._connection.peer.request(method, {"sessionId": self.id})
 
     def _drop_unsent_prompts(self) -> None:
         for prompt in self._prompts:

@@ -11,5 +11,5 @@ DOMAINS = (
     "usage",
     "status",
     "context",
-    "housekeeping",
+    "session_commands",
 )

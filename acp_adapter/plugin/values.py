@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from acp_projections import Event, Unit, hand_over, replaced, runtime_context
-from acp_wire.checking import check_value
 from acp_wire.codec import Json
+from acp_wire.validation import check_value
 
 _LEAD_INS = (hand_over.LEAD_IN, runtime_context.LEAD_IN, runtime_context.CLEARED)
 

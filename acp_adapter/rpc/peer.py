@@ -14,13 +14,13 @@ from acp_adapter.rpc.pipes import Lines, Output, read_lines
 from acp_wire import jsonrpc
 from acp_wire.codec import Json, as_object
 from acp_wire.errors import INTERNAL_ERROR, RpcError
-from acp_wire.framing import Overlong
 from acp_wire.jsonrpc import Id, Invalid, Message, Notification, Request, Response
 from acp_wire.limits import MAX_BATCH, MAX_PAYLOAD
+from acp_wire.line_buffer import Overlong
 
 logger = logging.getLogger(__name__)
 
-Express = Callable[[Lines], int]
+FastPath = Callable[[Lines], int]
 
 CANCEL_REQUEST = "$/cancel_request"
 _TOO_LONG_FOR_BATCH = RpcError(
@@ -42,12 +42,12 @@ class Handler(Protocol):
     async def answer(self, call: Call) -> Any:
         """The result, or raise `RpcError`. Runs until it first waits before the next message."""
 
-    def notice(self, notification: Notification) -> None: ...
+    def on_notification(self, notification: Notification) -> None: ...
 
     def refuse(self, invalid: Invalid, line: bytes | Overlong) -> bool:
         """Whether what is no message gets an error reply."""
 
-    def settle(self) -> None:
+    def end_batch(self) -> None:
         """A run of notifications has ended: with the read, or with another kind of message."""
 
     async def ready(self) -> None:
@@ -107,32 +107,32 @@ class Peer:
         for id in list(self._awaited):
             self._resolve(Response(id, error))
 
-    async def listen(self, fd: int, express: Express = lambda lines: 0) -> None:
+    async def listen(self, fd: int, fast_path: FastPath = lambda lines: 0) -> None:
         """Take the peer's messages, in order, until its output ends.
 
-        `express` gets lines first, and says how many it has taken as notifications, unparsed.
+        `fast_path` gets lines first, and says how many it has taken as notifications, unparsed.
         """
         handler = self._handler
 
-        def sift(lines: Lines) -> Lines:
-            if not (rest := lines[express(lines) :]):
-                handler.settle()
+        def prefilter(lines: Lines) -> Lines:
+            if not (rest := lines[fast_path(lines) :]):
+                handler.end_batch()
             return rest
 
-        async for lines in read_lines(fd, sift):
+        async for lines in read_lines(fd, prefilter):
             for line in lines:
-                if not line or express([line]) or (isinstance(line, bytes) and line.isspace()):
+                if not line or fast_path([line]) or (isinstance(line, bytes) and line.isspace()):
                     continue
                 message = jsonrpc.parse(line)
                 if isinstance(message, Notification):
-                    self._notice(message)
+                    self._on_notification(message)
                     continue
-                handler.settle()
+                handler.end_batch()
                 if isinstance(message, list):
                     await self._take_batch(message, line)
                 else:
                     await self._take(message, line, self.reply)
-            handler.settle()
+            handler.end_batch()
             await handler.ready()
 
     async def _take_batch(self, messages: list[Message], line: bytes | Overlong) -> None:
@@ -141,7 +141,7 @@ class Peer:
             batch.due += 1
             if not await self._take(message, line, batch.add):
                 batch.due -= 1
-            self._handler.settle()
+            self._handler.end_batch()
         batch.count_off()
 
     async def _take(
@@ -151,7 +151,7 @@ class Peer:
         replies = False
         match message:
             case Notification():
-                self._notice(message)
+                self._on_notification(message)
             case Response():
                 self._resolve(message)
             case Request():
@@ -167,12 +167,12 @@ class Peer:
         await self._handler.ready()
         return replies
 
-    def _notice(self, notification: Notification) -> None:
+    def _on_notification(self, notification: Notification) -> None:
         try:
             if notification.method == CANCEL_REQUEST:
                 self._withdraw(as_object(notification.params))
             else:
-                self._handler.notice(notification)
+                self._handler.on_notification(notification)
         except RpcError as error:
             logger.warning("%.80r was dropped: %s", notification.method, error)
         except Exception:

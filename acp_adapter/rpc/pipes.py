@@ -10,8 +10,8 @@ import anyio
 import anyio.lowlevel
 
 from acp_adapter.wakeup import Wakeup
-from acp_wire.framing import LineBuffer, Overlong
 from acp_wire.limits import MIB
+from acp_wire.line_buffer import LineBuffer, Overlong
 
 _READ_BYTES = 64 * 1024  # what a pipe holds; a bigger buffer would be mapped afresh for each read
 CONGESTED_BYTES = MIB
@@ -21,9 +21,9 @@ Lines = list[bytes | Overlong]
 
 
 async def read_lines(
-    fd: int, sift: Callable[[Lines], Lines] = lambda lines: lines
+    fd: int, prefilter: Callable[[Lines], Lines] = lambda lines: lines
 ) -> AsyncIterator[Lines]:
-    """The lines of each read that `sift` leaves over, until the end of input."""
+    """The lines of each read that `prefilter` leaves over, until the end of input."""
     mode = os.fstat(fd).st_mode
     can_block = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(fd)
     buffer = LineBuffer()
@@ -35,7 +35,7 @@ async def read_lines(
             return []
         except OSError:
             return None
-        return sift(buffer.feed(data)) if data else None
+        return prefilter(buffer.feed(data)) if data else None
 
     # A regular file is always ready, and the event loop refuses to watch one.
     while (lines := await _on_readable(fd, read) if can_block else read()) is not None:

@@ -16,11 +16,11 @@ from acp_adapter.server.options import Options
 from acp_adapter.server.window import Window
 from acp_adapter.session.sessions import Sessions
 from acp_wire import acp
-from acp_wire.checking import check_params
 from acp_wire.codec import Json, as_object
 from acp_wire.errors import RpcError
-from acp_wire.framing import Overlong
 from acp_wire.jsonrpc import Invalid, Notification
+from acp_wire.line_buffer import Overlong
+from acp_wire.validation import check_params
 
 logger = logging.getLogger(__name__)
 
@@ -46,13 +46,13 @@ class Connection:
             return await dispatch.admit(self.window, call, route)
         return await passing.pass_request(self.window, call)
 
-    def notice(self, notification: Notification) -> None:
+    def on_notification(self, notification: Notification) -> None:
         self.window.tasks.start_soon(self._act_on, Call(None, *notification))
 
     def refuse(self, invalid: Invalid, line: bytes | Overlong) -> bool:
         return True
 
-    def settle(self) -> None:
+    def end_batch(self) -> None:
         """Each notification is acted on by itself."""
 
     async def ready(self) -> None:

@@ -8,10 +8,10 @@ from acp_adapter.rpc.peer import Call
 from acp_adapter.server import extension, listing, opening, passing, prompting
 from acp_adapter.server.window import Window
 from acp_wire import acp, models
-from acp_wire.checking import check_params
-from acp_wire.codec import mend
+from acp_wire.codec import repair_surrogates
 from acp_wire.errors import RpcError
 from acp_wire.models import SessionRef
+from acp_wire.validation import check_params
 
 
 class Route(NamedTuple):
@@ -50,7 +50,9 @@ def admit(window: Window, call: Call, route: Route) -> Awaitable[Any]:
 
     def start(params: Any) -> Result:
         try:
-            checked = check_params(route.params, mend({} if params is None else params))
+            checked = check_params(
+                route.params, repair_surrogates({} if params is None else params)
+            )
         except RpcError as error:
             return Error(error.code, error.message)
         return Success(route.handler(window, call, checked))

@@ -16,10 +16,10 @@ from acp_adapter.session.session import Session
 from acp_adapter.store import search as searching
 from acp_wire import models
 from acp_wire.acp import text_block
-from acp_wire.checking import check_params, check_value
 from acp_wire.codec import Json
 from acp_wire.errors import INTERNAL_ERROR, Conflict, InvalidParams, RpcError
 from acp_wire.models import SessionRef
+from acp_wire.validation import check_params, check_value
 
 _FREE_TYPES = "x/"
 

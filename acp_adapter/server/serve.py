@@ -13,7 +13,7 @@ import anyio.lowlevel
 
 from acp_adapter.agent.spawn import Spawned
 from acp_adapter.agent.turn import CANCEL_SECONDS
-from acp_adapter.plugin.loading import load_plugins
+from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.connection import Connection
 from acp_adapter.server.diagnostics import Diagnostics

@@ -90,7 +90,7 @@ class Window:
         updates = [conversation.feed for conversation in self.conversations.values()]
         return [feed for feed in (*updates, *self._subscriptions.values()) if feed is not None]
 
-    def notice(self, notification: Notification) -> None:
+    def on_notification(self, notification: Notification) -> None:
         self.peer.notify(*notification)
 
     async def answer(self, call: Call) -> Any:

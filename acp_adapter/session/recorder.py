@@ -5,7 +5,7 @@ from acp_adapter.session.open_message import BLOCK_TYPES, OpenMessage
 from acp_adapter.session.tool_call import ToolCall, result_blocks
 from acp_projections.events import STREAM
 from acp_wire.acp import text_block
-from acp_wire.codec import Json, as_text, dumps_mended
+from acp_wire.codec import Json, as_text, dumps_well_formed
 
 TOOL_UPDATES = ("tool_call", "tool_call_update")
 CANCELLED: Json = {"outcome": "cancelled"}
@@ -181,7 +181,7 @@ class Recorder:
         data = {
             "callId": call.id,
             "name": as_text(merged.get("name")) or as_text(merged["title"]),
-            "arguments": dumps_mended(merged.get("rawInput", {})).decode(),
+            "arguments": dumps_well_formed(merged.get("rawInput", {})).decode(),
             "toolCall": merged,
         }
         return [self._in_step("tool/call", data)]

@@ -1,7 +1,7 @@
 """A tool call, merged from its pieces."""
 
 from acp_wire.acp import text_block
-from acp_wire.codec import Json, as_object, as_objects, as_text, dumps_mended
+from acp_wire.codec import Json, as_object, as_objects, as_text, dumps_well_formed
 
 # Codex, and Claude for editors that ask, stream a command's output in `_meta`.
 _OUTPUT_DELTAS = ("terminal_output_delta", "terminal_output")
@@ -78,7 +78,7 @@ def result_blocks(call: Json) -> list[Json]:
     raw = call.get("rawOutput")
     if blocks or raw is None:
         return blocks
-    return [text_block(raw if isinstance(raw, str) else dumps_mended(raw).decode())]
+    return [text_block(raw if isinstance(raw, str) else dumps_well_formed(raw).decode())]
 
 
 def _is_terminal(item: object) -> bool:

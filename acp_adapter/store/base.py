@@ -1,13 +1,16 @@
 """The store's interface, with the SQL that both databases share.
 
-Calls block: they are short, and it lets a caller read and decide with no `await` in between.
+Calls block. Code on the event loop makes them through `AsyncStore`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from hashlib import blake2b
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
+
+import anyio
+import anyio.lowlevel
 
 from acp_adapter.store.batches import Batch, batches
 from acp_adapter.store.records import Checkpoint, SessionInfo
@@ -38,7 +41,22 @@ def lease_number(name: str) -> int:
     return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest()) >> 2
 
 
+Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
+"""Makes a blocking call on the thread that may use the store."""
+
+
+async def directly(call: Callable[[], Any]) -> Any:
+    return call()
+
+
 class Store(ABC):
+    is_remote: bool
+    """Whether any call may wait for a server, and not only for a lock."""
+
+    @abstractmethod
+    def fail_when_busy(self) -> None:
+        """From now on, raise `StoreBusy` in place of waiting for another process's lock."""
+
     @abstractmethod
     def transaction(
         self, session: int | None = None, *, durable: bool = False
@@ -63,9 +81,23 @@ class Store(ABC):
     @abstractmethod
     def unwatch(self, session: int) -> None: ...
 
-    @abstractmethod
-    async def changed(self, timeout: float) -> set[int] | None:
+    async def changed(self, timeout: float, run: Runner = directly) -> set[int] | None:
         """Wait for others' commits. Gives the sessions touched, or None for possibly any."""
+        deadline = anyio.current_time() + timeout
+        while (touched := await run(self._take_changes)) == set():
+            if (left := deadline - anyio.current_time()) <= 0:
+                break
+            await self._wait_for_changes(left)
+        await anyio.lowlevel.checkpoint()
+        return cast(set[int] | None, touched)
+
+    @abstractmethod
+    def _take_changes(self) -> set[int] | None:
+        """What others have touched since the last call."""
+
+    @abstractmethod
+    async def _wait_for_changes(self, timeout: float) -> None:
+        """Wait until it is worth asking again. This alone runs on the event loop's thread."""
 
     @abstractmethod
     def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
@@ -162,6 +194,15 @@ class Store(ABC):
         while low <= high and (page := self._page(session, low, high, settled, backward)):
             yield from (row.within(first, last) for row in page if row.last >= first)
             low, high = (low, page[-1].seq - 1) if backward else (page[-1].last + 1, high)
+
+    def rows_of_type(self, session: int, type: str, last: int) -> Iterator[Row]:
+        """The settled events of one type up to `last`, oldest first."""
+        sql = (
+            f"SELECT seq FROM events WHERE session = ? AND {SETTLED} AND type = ? AND seq <= ?"
+            " ORDER BY seq"
+        )
+        for (seq,) in self._execute(sql, (session, type, last)):
+            yield from self.rows(session, seq, seq, settled=True)
 
     def checkpoints(self, session: int) -> list[Checkpoint]:
         sql = "SELECT key, version, seq, state, checksum FROM checkpoints WHERE session = ?"

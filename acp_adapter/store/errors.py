@@ -13,6 +13,10 @@ class StoreError(RpcError):
         super().__init__(INTERNAL_ERROR, message)
 
 
+class StoreBusy(StoreError):
+    """Another process holds the lock. Nothing was written, so the work can be tried again."""
+
+
 class NoSuchSession(RpcError):
     def __init__(self, id: str) -> None:
         advice = "List the sessions to see those of this store."

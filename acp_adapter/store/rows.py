@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from acp_projections import Event
 from acp_projections.events import STREAM
-from acp_wire.codec import Json, dumps, dumps_mended
+from acp_wire.codec import Json, dumps, dumps_well_formed
 
 _CHUNK_EVENT = b'{"seq":%d,"time":%d,"type":"acp/update","data":{"update":%b}}'
 
@@ -29,7 +29,7 @@ class Row(NamedTuple):
         if surface_op is not None:
             event["surfaceOp"] = surface_op
         # The stream stays as it came: the other half of a surrogate pair may be in the next chunk.
-        return cls(seq, 0, time, type, dumps(event) if type == STREAM else dumps_mended(event))
+        return cls(seq, 0, time, type, dumps(event) if type == STREAM else dumps_well_formed(event))
 
     @classmethod
     def unchanged(cls, event: Json) -> Self:

@@ -5,17 +5,17 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-import anyio.lowlevel
+import anyio
 import apsw
 
 from acp_adapter.store import base
-from acp_adapter.store.base import Lease, Store
+from acp_adapter.store.base import Lease, Runner, Store, directly
 from acp_adapter.store.batches import Batch
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.file_leases import FileLeases
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row
-from acp_adapter.store.sqlite_opening import open_database, translated
+from acp_adapter.store.sqlite_connection import open_database, translated
 from acp_adapter.store.text import UNINDEXED, storable
 
 DATABASE_NAME = "sessions.db"
@@ -33,10 +33,13 @@ _AS_TOKENIZED = str.maketrans("\ufffe\uffff", "\ufffd\ufffd")
 
 
 class SqliteStore(Store):
+    is_remote = False
+
     def __init__(self, directory: Path) -> None:
         self._path = directory.absolute() / DATABASE_NAME
         self._leases = FileLeases(self._path.with_name("leases"))
         self._poll = _SLOWEST_POLL
+        self._waits = True
         self._connection: apsw.Connection | None = open_database(self._path)
         self._refused_as_read_only = False
         self._data_version = self._execute("PRAGMA data_version")
@@ -47,7 +50,13 @@ class SqliteStore(Store):
             self._connection = open_database(self._path)
             self._refused_as_read_only = False
             self._data_version = []  # each connection counts for itself
+            if not self._waits:
+                self.fail_when_busy()
         return self._connection
+
+    def fail_when_busy(self) -> None:
+        self._waits = False
+        self._db.set_busy_handler(None)
 
     @contextmanager
     def transaction(self, session: int | None = None, *, durable: bool = False) -> Iterator[None]:
@@ -89,17 +98,20 @@ class SqliteStore(Store):
     def unwatch(self, session: int) -> None:
         pass
 
-    async def changed(self, timeout: float) -> set[int] | None:
-        deadline = anyio.current_time() + timeout
-        while (left := deadline - anyio.current_time()) > 0:
-            await anyio.sleep(min(self._poll, left))
-            version = self._execute("PRAGMA data_version")
-            if version != self._data_version:
-                self._data_version, self._poll = version, _FASTEST_POLL
-                return None
+    def _take_changes(self) -> set[int] | None:
+        version = self._execute("PRAGMA data_version")
+        if version == self._data_version:
             self._poll = min(self._poll * 1.25, _SLOWEST_POLL)
-        await anyio.lowlevel.checkpoint()
-        return set()
+            return set()
+        self._data_version, self._poll = version, _FASTEST_POLL
+        return None
+
+    async def changed(self, timeout: float, run: Runner = directly) -> set[int] | None:
+        await self._wait_for_changes(timeout)  # or a flood elsewhere would keep this one spinning
+        return await super().changed(timeout, run)
+
+    async def _wait_for_changes(self, timeout: float) -> None:
+        await anyio.sleep(min(self._poll, timeout))
 
     def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
         query = " AND ".join(filter(None, map(self._word_query, words)))

@@ -5,7 +5,7 @@ from acp_projections import Event
 from acp_projections.messages import leaves, message_text
 from acp_projections.runtime_context import is_context
 from acp_projections.surface import message_of
-from acp_wire.codec import as_object, as_text, mend
+from acp_wire.codec import as_object, as_text, repair_surrogates
 
 SEARCHED_TYPES = frozenset(
     {
@@ -38,7 +38,7 @@ def searched_text(event: Event) -> str:
 
 def storable(text: str) -> str:
     """Text that any database takes: no half of a surrogate pair, and no NUL."""
-    return as_text(mend(text)).replace("\x00", " ")
+    return as_text(repair_surrogates(text)).replace("\x00", " ")
 
 
 def _words(event: Event) -> str:

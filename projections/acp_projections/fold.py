@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from acp_projections.events import Event
 from acp_projections.frozen import freeze
 from acp_projections.registry import Unit
-from acp_wire.checking import check_value
+from acp_wire.validation import check_value
 
 
 class Change(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing_extensions import TypedDict
 
 from acp_wire.acp import content_text, text_block
-from acp_wire.codec import Json, as_object, mend
+from acp_wire.codec import Json, as_object, repair_surrogates
 
 PLUGIN = "acp-adapter/context"
 LEAD_IN = "Runtime context, in place of any given before:"
@@ -38,7 +38,7 @@ def next_context(sections: Mapping[str, str], last: SentContext | None) -> Json 
     """The content and source of the message that is due, or None if the model is up to date."""
     if not sections and last is None:
         return None
-    text = mend("\n\n".join([LEAD_IN, *sections.values()])) if sections else CLEARED
+    text = repair_surrogates("\n\n".join([LEAD_IN, *sections.values()])) if sections else CLEARED
     if last == SentContext(text=text, confirmed=True):
         return None
     source: Json = {"kind": "plugin", "plugin": PLUGIN}

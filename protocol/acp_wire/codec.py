@@ -63,24 +63,24 @@ def dumps(value: Any) -> bytes:
         return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
 
 
-def dumps_mended(value: Any) -> bytes:
+def dumps_well_formed(value: Any) -> bytes:
     """`dumps` for text that lasts: every JSON reader accepts the result."""
     try:
         return orjson.dumps(value)
     except orjson.JSONEncodeError:
-        return dumps(mend(value))
+        return dumps(repair_surrogates(value))
 
 
-def mend(value: Any) -> Any:
+def repair_surrogates(value: Any) -> Any:
     """Join the halves of surrogate pairs, and put U+FFFD in place of a half that is alone."""
     if isinstance(value, str):
         if value.isascii():
             return value
         return value.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
     if isinstance(value, dict):
-        return {mend(key): mend(item) for key, item in value.items()}
+        return {repair_surrogates(key): repair_surrogates(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [mend(item) for item in value]
+        return [repair_surrogates(item) for item in value]
     return value
 
 

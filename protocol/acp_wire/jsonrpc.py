@@ -1,12 +1,12 @@
-"""JSON-RPC 2.0: sort a line into its messages, and build lines. Payloads stay plain JSON."""
+"""JSON-RPC 2.0: split a line into its messages, and build lines. Payloads stay plain JSON."""
 
 import re
 from typing import Any, NamedTuple
 
 from acp_wire.codec import TooDeep, as_object, as_text, dumps, loads
 from acp_wire.errors import INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR, RpcError
-from acp_wire.framing import Overlong
 from acp_wire.limits import MAX_BATCH, MAX_LINE_READ, MIB
+from acp_wire.line_buffer import Overlong
 
 Id = int | float | str | None
 
@@ -56,13 +56,13 @@ def parse(line: bytes | Overlong) -> Message | list[Message]:
         advice = f"Parse error: {error}. Send one JSON-RPC message a line, in UTF-8."
         return Invalid(None, RpcError(PARSE_ERROR, advice))
     if not isinstance(value, list):
-        return _sort(value)
+        return _classify(value)
     if not 0 < len(value) <= MAX_BATCH:
         return _invalid(None, f"a batch must have between 1 and {MAX_BATCH} members")
-    return [_sort(member) for member in value]
+    return [_classify(member) for member in value]
 
 
-def _sort(value: Any) -> Message:
+def _classify(value: Any) -> Message:
     if not isinstance(value, dict):
         return _invalid(None, "a message must be an object")
     id = value.get("id")

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acp_adapter.archive import jsonl
-from acp_adapter.archive.importing import import_log
+from acp_adapter.archive.importer import import_log
 from acp_adapter.archive.lines import BadLog
 from acp_adapter.archive.verify import problems_of
 from acp_adapter.cli import markdown
@@ -16,7 +16,7 @@ from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.narrator import Narrator
 from acp_adapter.cli.screen import Screen
 from acp_adapter.cli.show import transcript
-from acp_adapter.plugin.loading import load_plugins
+from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.server.replay import replay
 from acp_adapter.session.sessions import Sessions
 from tests.archive.files import assistant, call, chunk, log, numbered, result, turn, user

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from acp_adapter.plugin.loading import load_plugins
+from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.session.sessions import Sessions
 from tests.cli.command import Command, json_lines
 from tests.support.shared import shared, shared_cases

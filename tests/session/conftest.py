@@ -2,7 +2,7 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from acp_adapter.plugin.loading import load_plugins
+from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.session.sessions import Sessions
 
 

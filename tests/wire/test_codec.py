@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from acp_wire.codec import TooDeep, dumps, dumps_mended, loads
-from acp_wire.framing import LineBuffer, Overlong
+from acp_wire.codec import TooDeep, dumps, dumps_well_formed, loads
+from acp_wire.line_buffer import LineBuffer, Overlong
 from acp_wire.shrink import fit_event
 
 JSON = st.recursive(
@@ -46,7 +46,7 @@ def test_a_float_out_of_range_reads_as_null():
 def test_half_a_surrogate_pair_passes_and_is_mended_only_for_keeping():
     half = loads(rb'"a\ud83d"')
     assert dumps(half) == rb'"a\ud83d"'
-    assert dumps_mended([half, half + "\ude00"]).decode() == '["a\ufffd","a\U0001f600"]'
+    assert dumps_well_formed([half, half + "\ude00"]).decode() == '["a\ufffd","a\U0001f600"]'
 
 
 @given(

@@ -2,7 +2,7 @@
 
 from acp_adapter.store.base import lease_number
 from acp_adapter.store.errors import StoreError
-from acp_adapter.store.postgres.link import Link
+from acp_adapter.store.postgres.connection import PostgresConnection
 
 
 class AdvisoryLeases:
@@ -10,14 +10,14 @@ class AdvisoryLeases:
         self._taken: dict[int, AdvisoryLease] = {}
         self._to_unlock: list[AdvisoryLease] = []
 
-    def take(self, link: Link, name: str) -> "AdvisoryLease | None":
-        number = lease_number(f"{link.store_number} {name}")
+    def take(self, connection: PostgresConnection, name: str) -> "AdvisoryLease | None":
+        number = lease_number(f"{connection.store_number} {name}")
         if number in self._taken and self._taken[number].held:
             return None  # a connection never conflicts with its own lock
-        [(taken,)] = link.execute("SELECT pg_try_advisory_lock(%s)", [number])
+        [(taken,)] = connection.execute("SELECT pg_try_advisory_lock(%s)", [number])
         if not taken:
             return None
-        lease = self._taken[number] = AdvisoryLease(self, link, number)
+        lease = self._taken[number] = AdvisoryLease(self, connection, number)
         return lease
 
     def holds(self, lease: "AdvisoryLease") -> bool:
@@ -26,27 +26,27 @@ class AdvisoryLeases:
     def release(self, lease: "AdvisoryLease") -> None:
         if self.holds(lease):
             self._to_unlock.append(self._taken.pop(lease.number))
-            if not lease.link.in_transaction:  # a failed one would refuse the unlock
+            if not lease.connection.in_transaction:  # a failed one would refuse the unlock
                 self.unlock_released()
 
     def unlock_released(self) -> None:
         while self._to_unlock:
             lease = self._to_unlock.pop()
             try:
-                lease.link.execute("SELECT pg_advisory_unlock(%s)", [lease.number])
+                lease.connection.execute("SELECT pg_advisory_unlock(%s)", [lease.number])
             except StoreError:
-                lease.link.close()
+                lease.connection.close()
 
 
 class AdvisoryLease:
-    def __init__(self, leases: AdvisoryLeases, link: Link, number: int) -> None:
+    def __init__(self, leases: AdvisoryLeases, connection: PostgresConnection, number: int) -> None:
         self._leases = leases
-        self.link = link
+        self.connection = connection
         self.number = number
 
     @property
     def held(self) -> bool:
-        return self.link.alive and self._leases.holds(self)
+        return self.connection.alive and self._leases.holds(self)
 
     def release(self) -> None:
         self._leases.release(self)

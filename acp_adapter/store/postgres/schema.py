@@ -2,7 +2,7 @@
 
 from acp_adapter.store.base import lease_number
 from acp_adapter.store.errors import newer_format
-from acp_adapter.store.postgres.connecting import Connection
+from acp_adapter.store.postgres.conninfo import Connection
 from acp_adapter.store.records import FORMAT_VERSION
 
 MIGRATIONS = [

@@ -1,25 +1,28 @@
 """The shared store: writes, leases and announcements, all on one connection."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+import asyncio
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
-import anyio.lowlevel
-import anyio.to_thread
 
 from acp_adapter.store import base
 from acp_adapter.store.base import Lease, Store
 from acp_adapter.store.batches import Batch
 from acp_adapter.store.errors import StoreError
-from acp_adapter.store.postgres.connecting import conninfo_of
+from acp_adapter.store.postgres.connection import PostgresConnection
+from acp_adapter.store.postgres.conninfo import conninfo_of
 from acp_adapter.store.postgres.leases import AdvisoryLeases
-from acp_adapter.store.postgres.link import Link
 from acp_adapter.store.postgres.trigrams import query_for, trigrams
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row
 from acp_adapter.store.text import storable
+
+_SHORT_LOCK_WAIT = "SET lock_timeout = '100ms'"
+_REST_SECONDS = 0.002
 
 _INSERT_BATCH = f"""
     WITH logged AS (
@@ -45,14 +48,25 @@ class _Transaction:
 
 
 class PostgresStore(Store):
+    is_remote = True
+
     def __init__(self, url: str) -> None:
         self._conninfo = conninfo_of(url)
         self._leases = AdvisoryLeases()
         self._open: _Transaction | None = None
         self._closed = False
         self._watched: set[int] = set()
-        self._waiting: anyio.CancelScope | None = None
-        self._link = self._reported_link = Link(self._conninfo, self._wake)
+        self._waits = True
+        self._has_news = False
+        self._on_news: Callable[[], object] = lambda: None
+        self._woken_at = 0.0
+        self._connection = self._reported_connection = PostgresConnection(
+            self._conninfo, self._wake
+        )
+
+    def fail_when_busy(self) -> None:
+        self._waits = False
+        self._connected().script(_SHORT_LOCK_WAIT)
 
     @contextmanager
     def transaction(self, session: int | None = None, *, durable: bool = False) -> Iterator[None]:
@@ -62,22 +76,22 @@ class PostgresStore(Store):
                 self._lock(self._open, session)
             yield
             return
-        link = self._connected()
+        connection = self._connected()
         self._open = transaction = _Transaction()
         try:
             if session is None:
-                link.script("BEGIN")
+                connection.script("BEGIN")
             else:
                 self._lock(transaction, session, "BEGIN")
             yield
-            link.commit(announcing=transaction.touched)
+            connection.commit(announcing=transaction.touched)
         finally:
             self._open = None
-            link.roll_back()
+            connection.roll_back()
             self._leases.unlock_released()
 
     def _lock(self, transaction: _Transaction, session: int, *before: str) -> None:
-        [(last_seq,)] = self._link.script(*before, f"SELECT lock_log({session:d})")
+        [(last_seq,)] = self._connection.script(*before, f"SELECT lock_log({session:d})")
         transaction.locked.add(session)
         transaction.last_seqs[session] = last_seq
 
@@ -87,10 +101,10 @@ class PostgresStore(Store):
         return super().last_seq(session)
 
     def try_append(self, session: int, row: Row) -> bool:
-        link = self._connected()
-        [(appended,)] = link.execute(
+        connection = self._connected()
+        [(appended,)] = connection.execute(
             "CALL append_if_next(%s, %s, %s, %s, %s, %s, %s, NULL)",
-            (link.channel(session), session, *row),
+            (connection.channel(session), session, *row),
         )
         return bool(appended)
 
@@ -113,24 +127,33 @@ class PostgresStore(Store):
         self._watched.discard(session)
         self._wake()
 
-    async def changed(self, timeout: float) -> set[int] | None:
-        await anyio.lowlevel.checkpoint()
-        deadline = anyio.current_time() + timeout
-        while True:
-            link = await self._connected_in_background()
-            link.listen(self._watched)
-            heard, link.heard = link.heard, set()
-            if link is not self._reported_link:
-                self._reported_link = link
-                return None
-            if heard or anyio.current_time() >= deadline:
-                return heard
-            try:
-                # If the link is lost here, the next round says whether it can be had again.
-                with anyio.CancelScope(deadline=deadline) as self._waiting, suppress(StoreError):
-                    await link.receive()
-            finally:
-                self._waiting = None
+    def _take_changes(self) -> set[int] | None:
+        self._has_news = False
+        if self._connection.alive:
+            with suppress(StoreError):  # if it is lost, the next line tries to connect again
+                self._connection.receive()
+        connection = self._connected()
+        connection.listen(set(self._watched))
+        heard, connection.heard = connection.heard, set()
+        if connection is self._reported_connection:
+            return heard
+        self._reported_connection = connection
+        return None
+
+    async def _wait_for_changes(self, timeout: float) -> None:
+        loop, news = asyncio.get_running_loop(), asyncio.Event()
+        self._on_news = lambda: loop.call_soon_threadsafe(news.set)
+        with ExitStack() as stack, suppress(OSError), anyio.move_on_after(timeout):
+            stack.callback(setattr, self, "_on_news", lambda: None)
+            # The replies to our own statements wake this too, so it rests in between.
+            await anyio.sleep(max(0, self._woken_at + _REST_SECONDS - anyio.current_time()))
+            if not self._has_news:
+                # Another thread may find the connection dead, and libpq then closes its socket.
+                stack.callback(os.close, socket := os.dup(self._connection.socket))
+                loop.add_reader(socket, news.set)
+                stack.callback(loop.remove_reader, socket)
+                await news.wait()
+        self._woken_at = anyio.current_time()
 
     def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
         where, values = ("true", []) if cwd is None else self._in_directory(cwd)
@@ -144,8 +167,10 @@ class PostgresStore(Store):
         while True:
             with self.transaction():
                 # The best plan depends on the words: sort a rare one's hits, scan for a common one.
-                self._link.script("SET LOCAL enable_sort = on")
-                page = self._link.execute(sql, [query_for(words), *values, before], prepare=False)
+                self._connection.script("SET LOCAL enable_sort = on")
+                page = self._connection.execute(
+                    sql, [query_for(words), *values, before], prepare=False
+                )
             yield from ((SessionInfo(*columns), seq) for _, seq, *columns in page)
             if len(page) < base.PAGE_ROWS:
                 return
@@ -161,7 +186,7 @@ class PostgresStore(Store):
 
     def close(self) -> None:
         self._closed = True
-        self._link.close()
+        self._connection.close()
 
     def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._connected().execute(sql.replace("?", "%s"), parameters)
@@ -185,7 +210,7 @@ class PostgresStore(Store):
         texts = list(batch.texts), list(map(trigrams, batch.texts.values()))
         summary = batch.updated or 0, batch.listed, batch.title, session, batch.updated is not None
         with self._changing(session):
-            self._link.execute(_INSERT_BATCH, (session, *columns, session, *texts, *summary))
+            self._connection.execute(_INSERT_BATCH, (session, *columns, session, *texts, *summary))
 
     def _in_directory(self, cwd: str) -> tuple[str, list[Any]]:
         return "right(cwd, 200) = right(?, 200) AND cwd = ?", [storable(cwd)] * 2
@@ -198,32 +223,26 @@ class PostgresStore(Store):
             self._open.touched.add(session)
             yield
 
-    def _connected(self) -> Link:
+    def _connected(self) -> PostgresConnection:
         if self._should_reconnect():
-            self._link = self._new_link()
-        return self._link
+            self._connection = self._new_connection()
+        return self._connection
 
-    async def _connected_in_background(self) -> Link:
-        if self._should_reconnect():
-            link = await anyio.to_thread.run_sync(self._new_link, abandon_on_cancel=True)
-            if self._should_reconnect():
-                self._link = link
-            else:
-                link.close()
-        return self._link
-
-    def _new_link(self) -> Link:
-        link = Link(self._conninfo, self._wake)
-        if link.store_number != self._link.store_number:  # our keys would name other sessions
-            link.close()
+    def _new_connection(self) -> PostgresConnection:
+        connection = PostgresConnection(self._conninfo, self._wake)
+        # Our keys would name other sessions.
+        if connection.store_number != self._connection.store_number:
+            connection.close()
             raise StoreError("The store was replaced while in use. Restart acp-adapter.")
-        return link
+        if not self._waits:
+            connection.script(_SHORT_LOCK_WAIT)
+        return connection
 
     def _should_reconnect(self) -> bool:
         if self._closed:
             raise StoreError("The store is closed.")
-        return not self._link.alive and self._open is None
+        return not self._connection.alive and self._open is None
 
     def _wake(self) -> None:
-        if self._waiting is not None:
-            self._waiting.cancel()
+        self._has_news = True
+        self._on_news()

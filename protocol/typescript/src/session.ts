@@ -33,7 +33,7 @@ export class LiveSession implements Session {
   error: Error | undefined;
   readonly #mirror = new Mirror();
   readonly #listeners = new Set<() => void>();
-  #mending = true; // `open` reads the first tail page
+  #fillingGap = true; // `open` reads the first tail page
 
   constructor(
     readonly id: string,
@@ -71,7 +71,7 @@ export class LiveSession implements Session {
         await this.#catchUp();
         return node;
       }
-      // Mending a wide gap can leave the command behind the first page.
+      // Filling a wide gap can leave the command behind the first page.
       if (this.hasMore && this.#mirror.firstSeq > startSeq) await this.loadOlder();
       else await this.#nextChange();
     }
@@ -93,7 +93,7 @@ export class LiveSession implements Session {
 
   async open(): Promise<void> {
     await this.call("session.subscribe", { sessionId: this.id });
-    await this.#mend();
+    await this.#fillGap();
   }
 
   receive(frame: Frame): void {
@@ -101,7 +101,7 @@ export class LiveSession implements Session {
       return this.end(new Error(`Session ${this.id} was deleted.`));
     }
     this.#mirror.addFrame(frame);
-    if (this.#mirror.hasGap && !this.#mending) this.#mend().catch((error) => this.end(error));
+    if (this.#mirror.hasGap && !this.#fillingGap) this.#fillGap().catch((error) => this.end(error));
     this.#announce();
   }
 
@@ -112,14 +112,14 @@ export class LiveSession implements Session {
     this.#announce();
   }
 
-  async #mend(): Promise<void> {
-    this.#mending = true;
+  async #fillGap(): Promise<void> {
+    this.#fillingGap = true;
     let before;
     do {
       before = this.#mirror.lastSeq;
       this.#addTail(await this.#history());
     } while (this.#mirror.hasGap && this.#mirror.lastSeq > before);
-    this.#mending = false;
+    this.#fillingGap = false;
   }
 
   /** Frames may trail a reply. The shortest tail page most often has all that they bring. */

@@ -113,7 +113,7 @@ test("paging back gives the whole transcript once", async () => {
   expect(outline(session)).toEqual(said);
 });
 
-test.for([2, 30])("a gap of %i turns is mended by reading the tail page", async (turns) => {
+test.for([2, 30])("a gap of %i turns is filled by reading the tail page", async (turns) => {
   const adapter = await openWindow({ agent: AGENT });
   const session = await newSession(adapter);
   const sessionId = session.id;

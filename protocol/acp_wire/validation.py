@@ -3,7 +3,7 @@
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from acp_wire.codec import loads_trusted, mend
+from acp_wire.codec import loads_trusted, repair_surrogates
 from acp_wire.errors import InvalidParams
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def check_value(model: Any, value: Any) -> Any:
     from pydantic import ValidationError
     from pydantic_core import to_json
 
-    text = to_json(mend(value), by_alias=True)
+    text = to_json(repair_surrogates(value), by_alias=True)
     try:
         type_adapter(model).validate_json(text, strict=True)
     except ValidationError as error:

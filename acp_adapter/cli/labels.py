@@ -9,7 +9,7 @@ from acp_adapter.client import MessageNode
 from acp_adapter.session.tool_call import result_blocks
 from acp_projections.messages import leaves
 from acp_wire.acp import block_text
-from acp_wire.codec import Json, as_text, dumps_mended, loads
+from acp_wire.codec import Json, as_text, dumps_well_formed, loads
 
 BUILT_IN_KEYS = frozenset(
     {"title", "todos", "plan", "goal", "permissions", "status", "usage"}
@@ -37,7 +37,7 @@ def tool_title(call: Json) -> str:
 
 def tool_input(call: Json) -> str:
     given = call.get("rawInput")
-    return given if isinstance(given, str) else dumps_mended(given).decode() if given else ""
+    return given if isinstance(given, str) else dumps_well_formed(given).decode() if given else ""
 
 
 def tool_output(call: Json) -> str:
@@ -61,7 +61,7 @@ def fact(key: str, value: Any) -> tuple[str, str]:
             return "Status", f"turn {value['turn']} is {value['state']}"
         case "title" | "goal":
             return key.capitalize(), value or "none"
-    return key, dumps_mended(value).decode()
+    return key, dumps_well_formed(value).decode()
 
 
 def notable_facts(values: Mapping[str, Any]) -> list[tuple[str, str]]:

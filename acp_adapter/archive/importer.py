@@ -11,8 +11,8 @@ from typing import NamedTuple
 from uuid import UUID
 
 from acp_adapter.archive.lines import BLOCK, Lines, too_big
-from acp_adapter.archive.reading import Reader
-from acp_adapter.archive.staging import Staged, digest_of
+from acp_adapter.archive.reader import Reader
+from acp_adapter.archive.spool import Staged, digest_of
 from acp_adapter.session.sessions import Sessions
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import StoreError

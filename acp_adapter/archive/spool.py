@@ -7,8 +7,8 @@ from typing import IO
 
 from acp_adapter.archive.host_folds import HostFolds
 from acp_adapter.archive.lines import BadLog, too_big
-from acp_adapter.archive.pairing import Pairings
-from acp_adapter.archive.reading import Reader
+from acp_adapter.archive.pairs import Pairings
+from acp_adapter.archive.reader import Reader
 from acp_adapter.session.open_message import BLOCK_TYPES
 from acp_adapter.store.rows import Row
 from acp_projections.events import STREAM

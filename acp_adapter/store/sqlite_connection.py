@@ -8,7 +8,7 @@ from pathlib import Path
 
 import apsw
 
-from acp_adapter.store.errors import StoreError, newer_format
+from acp_adapter.store.errors import StoreBusy, StoreError, newer_format
 from acp_adapter.store.records import FORMAT_VERSION
 from acp_adapter.store.sqlite_schema import APPLICATION_ID, MIGRATIONS
 
@@ -43,9 +43,10 @@ def open_database(path: Path) -> apsw.Connection:
 def translated(error: Exception, path: Path) -> StoreError:
     if isinstance(error, FileExistsError | NotADirectoryError):
         return StoreError(f"The store {path.parent} is not a directory. Name a directory or a URL.")
-    advice = _ADVICE.get(type(error), "Mend that, or name another store")
+    advice = _ADVICE.get(type(error), "Fix that, or name another store")
     cause = error.strerror if isinstance(error, OSError) else error
-    return StoreError(f"The store {path} failed: {cause}. {advice}, and try again.")
+    kind = StoreBusy if isinstance(error, apsw.BusyError) else StoreError
+    return kind(f"The store {path} failed: {cause}. {advice}, and try again.")
 
 
 def _prepare(db: apsw.Connection, path: Path) -> None:

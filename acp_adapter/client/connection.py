@@ -15,8 +15,8 @@ from acp_adapter.rpc.pipes import Output
 from acp_adapter.wakeup import Wakeup
 from acp_wire.codec import Json, as_object, as_objects
 from acp_wire.errors import INTERNAL_ERROR, METHOD_NOT_FOUND, RpcError
-from acp_wire.framing import Overlong
 from acp_wire.jsonrpc import Invalid, Notification
+from acp_wire.line_buffer import Overlong
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +24,7 @@ Listener: TypeAlias = Callable[[str, Json], None]
 PermissionHandler: TypeAlias = Callable[[Json], Awaitable[str | None]]
 
 
-class Link:
+class AdapterConnection:
     """Listeners get each notification, with its method's leading underscore taken off."""
 
     def __init__(
@@ -64,7 +64,7 @@ class Link:
         self._gone = self._gone or RpcError(INTERNAL_ERROR, reason)
         self.peer.hang_up(self._gone)
         self.peer.output.close()
-        self.settle()
+        self.end_batch()
 
     def cancel(self, session_id: str) -> None:
         """ACP has a client that cancels answer the open permission requests itself."""
@@ -89,7 +89,7 @@ class Link:
             return {"outcome": {"outcome": "cancelled"}}
         return {"outcome": {"outcome": "selected", "optionId": choice}}
 
-    def notice(self, notification: Notification) -> None:
+    def on_notification(self, notification: Notification) -> None:
         for listener in list(self.listeners):
             listener(notification.method.removeprefix("_"), as_object(notification.params))
 
@@ -97,7 +97,7 @@ class Link:
         logger.warning("The adapter wrote a line that is no message: %s", invalid.error)
         return False
 
-    def settle(self) -> None:
+    def end_batch(self) -> None:
         self._heard.fire()
 
     async def ready(self) -> None:

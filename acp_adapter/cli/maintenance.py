@@ -5,7 +5,7 @@ from argparse import Namespace
 import anyio
 
 from acp_adapter.archive.verify import problems_of
-from acp_adapter.cli.finding import find, open_sessions, opened
+from acp_adapter.cli.lookup import find, open_sessions, opened
 from acp_adapter.cli.plain import Failure, complain, counted, one_line
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import DamagedLog, StoreError

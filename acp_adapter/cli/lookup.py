@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager, redirect_stdout
 
 from acp_adapter.cli.plain import Failure, one_line
-from acp_adapter.plugin.loading import load_plugins
+from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.plugin.registrations import Registrations
 from acp_adapter.session.session import Session
 from acp_adapter.session.sessions import Sessions

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from acp_projections.messages import result_call_id
-from acp_wire.codec import Json, as_object, as_objects, as_text, mend
+from acp_wire.codec import Json, as_object, as_objects, as_text, repair_surrogates
 
 _CALL, _ASK, _RUN, _ASIDE = "tool/call", "permission/asked", "command/run", "aside/start"
 _CLOSERS = {_CALL: "tool/result", _ASK: "permission/decided"}
@@ -95,4 +95,4 @@ class Pairings:
 
 def _id(value: Any) -> str:
     """As repair would write it: an imported id may hold half a surrogate pair."""
-    return as_text(mend(value))
+    return as_text(repair_surrogates(value))

@@ -1,17 +1,15 @@
 """One connection to a store. It never reconnects, so no write outlives the lease behind it."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-import anyio
 import psycopg
 from psycopg import errors
 from psycopg.pq import TransactionStatus
 
-from acp_adapter.store.errors import StoreError
-from acp_adapter.store.postgres.connecting import configure, connect
+from acp_adapter.store.errors import StoreBusy, StoreError
+from acp_adapter.store.postgres.conninfo import configure, connect
 from acp_adapter.store.postgres.schema import prepare
 
 _LISTEN = "LISTEN {}; SELECT pg_advisory_lock_shared(lock_space(), watch_lock({}))"
@@ -28,27 +26,28 @@ _ADVICE: dict[type[Exception], str] = {
 }
 
 
-class Link:
+class PostgresConnection:
     def __init__(self, conninfo: str, on_news: Callable[[], None]) -> None:
-        """`on_news` is called when a session is added to `heard`, and when the link ends."""
+        """`on_news` is called when a session is added to `heard`, and when the connection ends."""
         self.heard: set[int] = set()
         """The sessions that other processes have announced changes to."""
         self._listening: set[int] = set()
         self._on_news: Callable[[], None] = lambda: None  # this may not be the caller's thread
-        self._connection = connect(conninfo)
+        self._driver = connect(conninfo)
         with ExitStack() as on_failure:
-            on_failure.callback(self._connection.close)
+            on_failure.callback(self._driver.close)
             with self._translating():
-                configure(self._connection)
-                self.store_number = prepare(self._connection)
+                configure(self._driver)
+                self.store_number = prepare(self._driver)
             on_failure.pop_all()
         self._on_news = on_news
-        self._pid = self._connection.info.backend_pid
-        self._connection.add_notify_handler(lambda note: self._hear(note.channel, note.pid))
+        self.socket = self._driver.fileno()
+        self._pid = self._driver.info.backend_pid
+        self._driver.add_notify_handler(lambda note: self._hear(note.channel, note.pid))
 
     @property
     def alive(self) -> bool:
-        return not self._connection.closed
+        return not self._driver.closed
 
     @property
     def in_transaction(self) -> bool:
@@ -56,20 +55,20 @@ class Link:
 
     @property
     def _status(self) -> int:
-        return self._connection.pgconn.transaction_status
+        return self._driver.pgconn.transaction_status
 
     def execute(
         self, sql: str, parameters: Sequence[Any] = (), *, prepare: bool | None = None
     ) -> list[Any]:
         with self._translating():
-            cursor = self._connection.execute(sql, parameters, prepare=prepare, binary=True)
+            cursor = self._driver.execute(sql, parameters, prepare=prepare, binary=True)
             self._take_announcements()
             return cursor.fetchall() if cursor.rownumber is not None else []
 
     def script(self, *statements: str) -> list[Any]:
         """Run statements that have no parameters in one round trip. Gives the last one's rows."""
         with self._translating():
-            cursor = self._connection.execute("; ".join(statements), prepare=False)
+            cursor = self._driver.execute("; ".join(statements), prepare=False)
             self._take_announcements()
             while cursor.nextset():
                 pass
@@ -106,24 +105,18 @@ class Link:
             self._listening = set(sessions)
             self.heard |= new
 
-    async def receive(self) -> None:
-        """Wait until the server sends something unasked, and take that in."""
-        # Another task's call may find the connection dead, and libpq then closes its descriptor.
-        descriptor = os.dup(self._connection.fileno())
-        try:
-            await anyio.wait_readable(descriptor)
-        finally:
-            os.close(descriptor)
+    def receive(self) -> None:
+        """Take in what the server has sent unasked."""
         with self._translating():
-            self._connection.pgconn.consume_input()
+            self._driver.pgconn.consume_input()
             self._take_announcements()
 
     def close(self) -> None:
-        self._connection.close()
+        self._driver.close()
         self._on_news()
 
     def _take_announcements(self) -> None:
-        while note := self._connection.pgconn.notifies():
+        while note := self._driver.pgconn.notifies():
             self._hear(note.relname.decode(), note.be_pid)
 
     def _hear(self, channel: str, sender: int) -> None:
@@ -140,6 +133,7 @@ class Link:
                 self.close()
                 raise StoreError(_LOST) from error
             cause = error.diag.message_primary or error
-            advice = _ADVICE.get(type(error), "Mend that, or name another store")
+            advice = _ADVICE.get(type(error), "Fix that, or name another store")
             message = f"The PostgreSQL store failed: {cause}. {advice}, and try again."
-            raise StoreError(message) from error
+            kind = StoreBusy if isinstance(error, errors.LockNotAvailable) else StoreError
+            raise kind(message) from error

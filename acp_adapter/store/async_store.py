@@ -1,0 +1,177 @@
+"""A store as the event loop uses it: no call waits on the loop for a lock or for a server."""
+
+import asyncio
+import queue
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
+from typing import Any, TypeVar
+
+import anyio
+
+from acp_adapter.store import open_store
+from acp_adapter.store.base import Store
+from acp_adapter.store.errors import StoreBusy, StoreError
+
+T = TypeVar("T")
+
+LOCK_SECONDS = 60
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.001, 0.02
+_CLOSE_SECONDS = 1
+
+
+class AsyncStore:
+    """Opened on first use. If that fails, the next use tries again."""
+
+    def __init__(self, location: str | None) -> None:
+        self._main = _Worker(location, waits=False)
+        self._background, self._direct = _Worker(location), _Worker(location)
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    @property
+    def blocking(self) -> Store:
+        """For code that has no event loop, or cannot await."""
+        return self._direct.store()
+
+    @property
+    def local(self) -> Store | None:
+        """The store, if it is open and the loop may call it. A taken lock raises `StoreBusy`."""
+        store = self._main.opened
+        return None if store is None or store.is_remote else store
+
+    async def run(self, work: Callable[[Store], T]) -> T:
+        """For short work with at most one transaction. It is repeated while a lock is taken.
+
+        Unless it has to wait, local work is done before this first yields.
+        """
+        deadline, pause = anyio.current_time() + LOCK_SECONDS, _FIRST_PAUSE
+        while True:
+            try:
+                if self._main.opened is None:
+                    await self._main.call(lambda store: None)  # opening may have to migrate
+                if (store := self.local) is not None:
+                    return work(store)
+                self._loop = asyncio.get_running_loop()
+                return await self._main.call(work)
+            except StoreBusy:
+                if anyio.current_time() > deadline:
+                    raise
+            self._main.check_usable()
+            await anyio.sleep(pause)
+            pause = min(pause * 1.1, _LONGEST_PAUSE)
+
+    async def run_in_background(self, work: Callable[[Store], T]) -> T:
+        """For long work, on a thread and a connection of its own. It holds none of our leases."""
+        self._loop = asyncio.get_running_loop()
+        return await self._background.call(work)
+
+    def on_loop(self, call: Callable[[], T]) -> T:
+        """From within work: plugins' hooks run on the loop's thread, wherever the work does."""
+        if self._loop is None or not isinstance(threading.current_thread(), _Thread):
+            return call()
+        outcome: Future[T] = Future()
+        self._loop.call_soon_threadsafe(_fulfil, outcome, call)
+        return outcome.result()
+
+    async def changed(self, timeout: float) -> set[int] | None:
+        store = await self.run(lambda store: store)
+        return await store.changed(timeout, lambda call: self.run(lambda _: call()))
+
+    def abandon(self) -> None:
+        """Fail all that waits, and all later work: the process is ending, and cannot wait."""
+        for worker in (self._main, self._background):
+            worker.abandon()
+
+    def close(self) -> None:
+        for worker in (self._direct, self._background, self._main):
+            worker.close()
+
+
+class _Thread(threading.Thread):
+    """A daemon, so that a server that never answers cannot keep the process alive."""
+
+
+class _Worker:
+    """One connection, and the thread that makes its calls one after another."""
+
+    def __init__(self, location: str | None, waits: bool = True) -> None:
+        self.opened: Store | None = None
+        self._location = location
+        self._waits = waits
+        self._jobs: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._thread: _Thread | None = None
+        self._waiting: set[asyncio.Future[Any]] = set()
+        self._abandoned = False
+
+    def store(self) -> Store:
+        if self.opened is None:
+            store = open_store(self._location)
+            if not self._waits:
+                store.fail_when_busy()
+            self.opened = store
+        return self.opened
+
+    def check_usable(self) -> None:
+        if self._abandoned:
+            raise _given_up()
+
+    async def call(self, work: Callable[[Store], T]) -> T:
+        """Not cancellable: the caller must learn of a commit or a lease that came about."""
+        self.check_usable()
+        loop = asyncio.get_running_loop()
+        outcome: asyncio.Future[T] = loop.create_future()
+
+        def deliver(settle: Callable[[], None]) -> None:
+            if not outcome.done():
+                settle()
+
+        def job() -> None:
+            try:
+                settle = partial(outcome.set_result, work(self.store()))
+            except BaseException as error:
+                settle = partial(outcome.set_exception, error)
+            with suppress(RuntimeError):  # the loop has closed
+                loop.call_soon_threadsafe(deliver, settle)
+
+        if self._thread is None:
+            self._thread = _Thread(target=self._serve, daemon=True)
+            self._thread.start()
+        self._jobs.put(job)
+        self._waiting.add(outcome)
+        try:
+            with anyio.CancelScope(shield=True):
+                return await outcome
+        finally:
+            self._waiting.discard(outcome)
+        raise AssertionError("a shielded scope is never cancelled")
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        for outcome in self._waiting:
+            if not outcome.done():
+                outcome.set_exception(_given_up())
+
+    def close(self) -> None:
+        if self._thread is not None:
+            self._jobs.put(None)
+            self._thread.join(_CLOSE_SECONDS)
+        if self.opened is not None and not (self._thread and self._thread.is_alive()):
+            self.opened.close()
+
+    def _serve(self) -> None:
+        while job := self._jobs.get():
+            job()
+            del job  # or an idle thread would keep the last job's rows alive
+
+
+def _fulfil(outcome: Future[T], call: Callable[[], T]) -> None:
+    try:
+        outcome.set_result(call())
+    except BaseException as error:
+        outcome.set_exception(error)
+
+
+def _given_up() -> StoreError:
+    return StoreError("The adapter stopped while it was waiting for the store.")
