@@ -19,7 +19,7 @@ def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # no traceback for Ctrl-C
     if options.stubborn:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    channel = Channel(crlf=options.crlf, record=options.record)
+    channel = Channel(crlf=options.crlf, window_title=options.window_title, record=options.record)
     if options.banner:
         channel.write_lines(["Scripted agent ready. This line is not JSON."])
     agent = Agent(options, channel)

@@ -20,6 +20,8 @@ AUTH_REQUIRED = -32000
 NOT_FOUND = -32002
 REQUEST_CANCELLED = -32800
 
+WINDOW_TITLE = "\x1b]0;scripted agent\x07"
+
 
 class RpcError(Exception):
     def __init__(self, code: int, message: str) -> None:
@@ -44,7 +46,8 @@ def crash(status: int) -> NoReturn:
 class Channel:
     """Any thread may write; one reads."""
 
-    def __init__(self, *, crlf: bool, record: str | None) -> None:
+    def __init__(self, *, crlf: bool, window_title: bool, record: str | None) -> None:
+        self._prefix = WINDOW_TITLE if window_title else ""
         self._newline = "\r\n" if crlf else "\n"
         self._record = record
         self._writing = threading.Lock()
@@ -52,7 +55,8 @@ class Channel:
         self._waiting: dict[object, Callable[[Json], None]] = {}
 
     def write_lines(self, lines: Iterable[str]) -> None:
-        unsent = memoryview(to_utf8(self._newline.join(lines) + self._newline))
+        text = (self._newline + self._prefix).join(lines)
+        unsent = memoryview(to_utf8(self._prefix + text + self._newline))
         # When the client has gone, the end of input follows and decides what happens.
         with self._writing, contextlib.suppress(BrokenPipeError):
             while unsent:

@@ -1,12 +1,12 @@
 """The methods that the scripted agent serves."""
 
 import threading
+import time
 from collections.abc import Callable
 
-from acp_conformance.agent import steps
+from acp_conformance.agent import steps, subagents  # noqa: F401 (importing registers the steps)
 from acp_conformance.agent.channel import (
     AUTH_REQUIRED,
-    INTERNAL_ERROR,
     INVALID_PARAMS,
     METHOD_NOT_FOUND,
     NOT_FOUND,
@@ -17,7 +17,8 @@ from acp_conformance.agent.channel import (
 )
 from acp_conformance.agent.options import Options
 from acp_conformance.agent.script import Step, parse, run
-from acp_conformance.agent.sessions import Session, Transcripts
+from acp_conformance.agent.sessions import Client, Session, Settings, client_of
+from acp_conformance.agent.transcripts import Transcripts, now
 from acp_conformance.agent.turn import WITHDRAWN, Turn, chunk
 
 
@@ -32,7 +33,14 @@ class Agent:
         self._turns: list[Turn] = []
         self._waits: set[object] = set()
         self._authenticated = not options.auth
-        optional = {"load": self._load, "resume": self._resume, "close": self._close}
+        self._client = Client()
+        optional = {
+            "load": self._load,
+            "resume": self._resume,
+            "close": self._close,
+            "list": self._list,
+            "fork": self._fork,
+        }
         self._requests: dict[str, Callable[[object, Json], None]] = {
             "initialize": self._initialize,
             "authenticate": self._authenticate,
@@ -70,11 +78,12 @@ class Agent:
                 if request_id in self._waits:
                     self._waits.remove(request_id)
                     self._channel.answer(request_id, WITHDRAWN)
-                for turn in self._open_turns():
-                    if turn.request_id == request_id:
+                for turn in self._turns:
+                    if turn.request_id == request_id and not turn.answered:
                         turn.cancel(WITHDRAWN)
 
     def _initialize(self, request_id: object, params: Json) -> None:
+        self._client = client_of(params)
         can = self._options.can
         result = {
             "protocolVersion": 1,
@@ -95,7 +104,7 @@ class Agent:
 
     def _new(self, request_id: object, params: Json) -> None:
         self._require_login()
-        session = self._open(self._transcripts.create(), params)
+        session = self._open(self._transcripts.create(params["cwd"]), params)
         result = {"sessionId": session.id, **session.settings.describe()}
         if not self._options.early:
             self._announce(request_id, session, result)
@@ -108,10 +117,37 @@ class Agent:
 
     def _load(self, request_id: object, params: Json) -> None:
         session = self._reopen(params)
-        for role, text in session.transcript():
-            self._update(session, chunk(text, f"{role}_message_chunk"))
-        self._update(session, {"sessionUpdate": "plan", "entries": []})
+        if self._options.late_replay is None:
+            self._replay(session)
         self._announce(request_id, session, session.settings.describe())
+        if self._options.late_replay is not None:
+            time.sleep(self._options.late_replay / 1000)  # a prompt waits, unread
+            self._replay(session)
+
+    def _replay(self, session: Session) -> None:
+        everything = self._options.replay_all
+        for kind, value in session.transcript():
+            if kind == "user" or (kind == "agent" and not everything):
+                self._update(session, chunk(value, f"{kind}_message_chunk"))
+            elif kind == "update" and everything:
+                self._channel.notify("session/update", value)
+        if not everything:
+            self._update(session, {"sessionUpdate": "plan", "entries": []})
+
+    def _list(self, request_id: object, params: Json) -> None:
+        self._require_login()
+        given = dict(params or {})
+        page = self._transcripts.page(
+            given.get("cwd"), given.get("cursor"), self._options.page_size
+        )
+        page["sessions"] = [row | self._options.row for row in page["sessions"]]
+        self._channel.answer(request_id, page)
+
+    def _fork(self, request_id: object, params: Json) -> None:
+        self._require_login()
+        fork_id = self._transcripts.fork(params["sessionId"], params["cwd"], params.get("cursorId"))
+        session = self._open(fork_id, params)
+        self._announce(request_id, session, {"sessionId": fork_id, **session.settings.describe()})
 
     def _resume(self, request_id: object, params: Json) -> None:
         session = self._reopen(params)
@@ -134,13 +170,19 @@ class Agent:
 
     def _prompt(self, request_id: object, params: Json) -> None:
         session = self._session(params)
+        if session.failure:
+            raise session.failure
         texts = [block["text"] for block in params["prompt"] if block["type"] == "text"] or [""]
         script = self._script(texts)
         for text in texts:
             session.remember("user", text)
+        session.remember("info", {"updatedAt": now()})
+        if self._options.echo_prompt:
+            for block in params["prompt"]:
+                self._update(session, {"sessionUpdate": "user_message_chunk", "content": block})
         turn = Turn(self._channel, session, request_id)
-        self._turns = [*self._open_turns(), turn]
-        threading.Thread(target=play, args=(turn, script), daemon=True).start()
+        self._turns = [*(earlier for earlier in self._turns if earlier.unfinished()), turn]
+        threading.Thread(target=run, args=(turn, script), daemon=True).start()
 
     def _script(self, texts: list[str]) -> list[Step]:
         first, *rest = texts[0].split(maxsplit=1) or [""]
@@ -156,7 +198,10 @@ class Agent:
             raise RpcError(AUTH_REQUIRED, "Authentication required")
 
     def _open(self, session_id: str, params: Json) -> Session:
-        session = Session(session_id, params["cwd"], self._options.plan, self._transcripts)
+        settings, keeps_updates = Settings(self._options.plan), self._options.replay_all
+        session = Session(
+            session_id, params["cwd"], settings, self._client, self._transcripts, keeps_updates
+        )
         self._sessions[session_id] = session
         return session
 
@@ -188,19 +233,7 @@ class Agent:
     def _update(self, session: Session, update: Json) -> None:
         self._channel.notify("session/update", {"sessionId": session.id, "update": update})
 
-    def _open_turns(self) -> list[Turn]:
-        return [turn for turn in self._turns if not turn.answered]
-
     def _cancel_turns(self, session_id: object) -> None:
-        for turn in self._open_turns():
-            if turn.session.id == session_id:
+        for turn in (turn for top in self._turns for turn in top.tree()):
+            if turn.session_id == session_id:
                 turn.cancel({"stopReason": "cancelled"})
-
-
-def play(turn: Turn, script: list[Step]) -> None:
-    try:
-        run(turn, script)
-    except Exception as error:
-        # Most often a client's result that lacks a field; the prompt must not go unanswered.
-        turn.answer(RpcError(INTERNAL_ERROR, f"A step failed: {error!r}"))
-        raise

@@ -1,8 +1,11 @@
 """The scripted agent's command line."""
 
 import argparse
+import json
 
-CAPABILITIES = ("load", "resume", "close")
+from acp_conformance.agent.channel import Json
+
+CAPABILITIES = ("load", "resume", "close", "list", "fork")
 
 
 class Options(argparse.Namespace):
@@ -20,6 +23,12 @@ class Options(argparse.Namespace):
     crash_on: str | None
     crlf: bool
     banner: bool
+    page_size: int
+    row: Json
+    replay_all: bool
+    late_replay: int | None
+    echo_prompt: bool
+    window_title: bool
 
 
 def comma_list(text: str) -> list[str]:
@@ -34,6 +43,18 @@ def capability_list(text: str) -> list[str]:
     return names
 
 
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is less than 1")
+    return int(text)
+
+
+def json_object(text: str) -> Json:
+    if not isinstance(value := json.loads(text), dict):
+        raise argparse.ArgumentTypeError(f"{text} is not a JSON object")
+    return value
+
+
 def parse_options() -> Options:
     parser = argparse.ArgumentParser(
         prog="acp-scripted-agent",
@@ -43,7 +64,12 @@ def parse_options() -> Options:
     add("--name", default="scripted-agent", help="the name in agentInfo")
     add("--anonymous", action="store_true", help="send no agentInfo")
     add("--state", metavar="DIR", help="keep sessions there, for a later process to load")
-    add("--can", type=capability_list, default=[], metavar="A,B", help="of load, resume, close")
+    add("--can", type=capability_list, default=[], metavar="A,B", help=", ".join(CAPABILITIES))
+    add("--page-size", type=positive, default=50, metavar="N", help="rows a page of session/list")
+    add("--row", type=json_object, default={}, metavar="JSON", help="further fields of each row")
+    add("--replay-all", action="store_true", help="replay tool calls, plans and subagents too")
+    add("--late-replay", type=positive, metavar="MS", help="replay this long after the reply")
+    add("--echo-prompt", action="store_true", help="send each prompt back as user chunks")
     add("--fail-load", type=int, metavar="CODE", help="fail load and resume with this code")
     add("--plan", choices=["mode", "option", "none"], default="mode", help="where plan mode is")
     add("--commands", type=comma_list, default=[], metavar="A,B", help="slash commands to list")
@@ -54,4 +80,5 @@ def parse_options() -> Options:
     add("--crash-on", metavar="METHOD", help="exit on receiving METHOD")
     add("--crlf", action="store_true", help="end lines with CRLF")
     add("--banner", action="store_true", help="first print a line that is not JSON")
+    add("--window-title", action="store_true", help="set the window title before each line")
     return parser.parse_args(namespace=Options())

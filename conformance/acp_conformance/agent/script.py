@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from acp_conformance.agent.channel import RpcError
+from acp_conformance.agent.channel import INTERNAL_ERROR, RpcError
 from acp_conformance.agent.turn import Finished, Turn
 
 Action = Callable[..., None]
@@ -53,3 +53,7 @@ def run(turn: Turn, script: list[Step]) -> None:
         turn.answer({"stopReason": "end_turn"})
     except Finished as finished:
         turn.answer(finished.outcome)
+    except Exception as error:
+        # Most often a client's result that lacks a field; the prompt must not go unanswered.
+        turn.answer(RpcError(INTERNAL_ERROR, f"A step failed: {error!r}"))
+        raise

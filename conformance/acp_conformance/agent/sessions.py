@@ -1,18 +1,14 @@
-"""What the scripted agent knows of a session: its settings and what was said."""
+"""What the scripted agent knows of a session: its settings and its client."""
 
-import json
-import os
-import re
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from acp_conformance.agent.channel import INVALID_PARAMS, NOT_FOUND, Json, RpcError
+from acp_conformance.agent.channel import INVALID_PARAMS, Json, RpcError
+from acp_conformance.agent.transcripts import Entry, Transcripts
 
 MODES = ("default", "plan", "edit")
 PLAN_OPTION = "collaboration_mode"
 CHOICES = {"model": ("small", "large"), PLAN_OPTION: ("default", "plan")}
-
-
-def fresh_id(prefix: str) -> str:
-    return f"{prefix}_{os.urandom(8).hex()}"
 
 
 class Settings:
@@ -54,51 +50,39 @@ def select(option: str, current: str) -> Json:
     }
 
 
-class Transcripts:
-    """Each session's (role, text) pairs: in a directory if there is one, else in memory."""
+class Client(NamedTuple):
+    """What the client has offered to take."""
 
-    def __init__(self, directory: str | None) -> None:
-        self._directory = directory
-        self._in_memory: dict[str, list[list[str]]] = {}
-
-    def create(self) -> str:
-        session_id = fresh_id("scripted")
-        if self._directory:
-            os.makedirs(self._directory, exist_ok=True)
-            open(self._path(session_id), "x").close()
-        else:
-            self._in_memory[session_id] = []
-        return session_id
-
-    def add(self, session_id: str, role: str, text: str) -> None:
-        if self._directory:
-            with open(self._path(session_id), "ab", buffering=0) as file:
-                file.write(json.dumps([role, text]).encode() + b"\n")
-        else:
-            self._in_memory[session_id].append([role, text])
-
-    def read(self, session_id: str) -> list[list[str]]:
-        if session_id in self._in_memory:
-            return list(self._in_memory[session_id])
-        is_ours = self._directory and re.fullmatch(r"\w+", session_id)
-        if not (is_ours and os.path.exists(self._path(session_id))):
-            raise RpcError(NOT_FOUND, f"No such session: {session_id}")
-        with open(self._path(session_id), "rb") as file:
-            return [json.loads(line) for line in file]
-
-    def _path(self, session_id: str) -> str:
-        return f"{self._directory}/{session_id}.jsonl"
+    subagents: bool = False
+    plan: bool = False
+    cursors: bool = False
 
 
+def client_of(initialize: object) -> Client:
+    def offers(*path: str) -> bool:
+        value = initialize
+        for name in ("clientCapabilities", *path):
+            value = value.get(name) if isinstance(value, dict) else None
+        return isinstance(value, dict)
+
+    return Client(offers("subagents"), offers("plan"), offers("session", "cursors"))
+
+
+@dataclass
 class Session:
-    def __init__(self, session_id: str, cwd: str, plan: str, transcripts: Transcripts) -> None:
-        self.id = session_id
-        self.cwd = cwd
-        self.settings = Settings(plan)
-        self._transcripts = transcripts
+    id: str
+    cwd: str
+    settings: Settings
+    client: Client
+    transcripts: Transcripts
+    keeps_updates: bool
+    open_calls: list[str] = field(default_factory=list)
+    item_plans: set[str] = field(default_factory=set)
+    failure: RpcError | None = None
+    """The answer to every prompt, once the session is broken."""
 
-    def remember(self, role: str, text: str) -> None:
-        self._transcripts.add(self.id, role, text)
+    def remember(self, kind: str, value: object) -> None:
+        self.transcripts.add(self.id, kind, value)
 
-    def transcript(self) -> list[list[str]]:
-        return self._transcripts.read(self.id)
+    def transcript(self) -> list[Entry]:
+        return self.transcripts.read(self.id)

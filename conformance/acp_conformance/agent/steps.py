@@ -6,9 +6,17 @@ import sys
 import threading
 import time
 
-from acp_conformance.agent.channel import INVALID_PARAMS, Json, RpcError, crash, to_json
+from acp_conformance.agent.channel import (
+    INTERNAL_ERROR,
+    INVALID_PARAMS,
+    Json,
+    RpcError,
+    crash,
+    to_json,
+)
 from acp_conformance.agent.script import CODE, COUNT, NUMBER, TEXT, WORD, optional, step
-from acp_conformance.agent.sessions import PLAN_OPTION, fresh_id
+from acp_conformance.agent.sessions import PLAN_OPTION
+from acp_conformance.agent.transcripts import fresh_id
 from acp_conformance.agent.turn import Finished, Turn, chunk, text_block
 
 CHUNKS_PER_WRITE = 400
@@ -67,19 +75,30 @@ def update_call(turn: Turn, call_id: str, status: str, **fields: object) -> None
     turn.update("tool_call_update", toolCallId=call_id, status=status, **fields)
 
 
+def complete_call(turn: Turn, call_id: str, output: str) -> None:
+    content = [{"type": "content", "content": text_block(output)}]
+    update_call(turn, call_id, "completed", content=content, rawOutput={"output": output})
+
+
 @step("tool", WORD + TEXT)
 def tool(turn: Turn, kind: str, title: str) -> None:
     call_id = open_call(turn, kind, title, status="pending", rawInput={})
     locations = [{"path": os.path.join(turn.session.cwd, "notes.txt")}]
     update_call(turn, call_id, "in_progress", rawInput={"title": title}, locations=locations)
-    output = f"done: {title}"
-    content = [{"type": "content", "content": text_block(output)}]
-    update_call(turn, call_id, "completed", content=content, rawOutput={"output": output})
+    complete_call(turn, call_id, f"done: {title}")
 
 
 @step("start-tool", WORD + TEXT)
 def start_tool(turn: Turn, kind: str, title: str) -> None:
-    open_call(turn, kind, title, status="in_progress", rawInput={"title": title})
+    call_id = open_call(turn, kind, title, status="in_progress", rawInput={"title": title})
+    turn.session.open_calls.append(call_id)
+
+
+@step("finish-tool", TEXT)
+def finish_tool(turn: Turn, output: str) -> None:
+    if not turn.session.open_calls:
+        raise RpcError(INVALID_PARAMS, "No call of start-tool is open")
+    complete_call(turn, turn.session.open_calls.pop(0), output)
 
 
 @step("ask", WORD + TEXT)
@@ -110,25 +129,87 @@ def write(turn: Turn, path: str, text: str) -> None:
     turn.say("written")
 
 
-@step("terminal", TEXT)
-def terminal(turn: Turn, command: str) -> None:
+def open_terminal(turn: Turn, command: str) -> tuple[str, str]:
     terminal_id = turn.call("terminal/create", command=command)["terminalId"]
     content = [{"type": "terminal", "terminalId": terminal_id}]
-    call_id = open_call(turn, "execute", command, status="in_progress", content=content)
+    return terminal_id, open_call(turn, "execute", command, status="in_progress", content=content)
+
+
+def finish_terminal(turn: Turn, terminal_id: str, call_id: str) -> None:
     for method in ("terminal/wait_for_exit", "terminal/output", "terminal/release"):
         turn.call(method, terminalId=terminal_id)
     update_call(turn, call_id, "completed")
 
 
+@step("terminal", TEXT)
+def terminal(turn: Turn, command: str) -> None:
+    finish_terminal(turn, *open_terminal(turn, command))
+
+
+@step("start-terminal", TEXT)
+def start_terminal(turn: Turn, command: str) -> None:
+    terminal_id, call_id = open_terminal(turn, command)
+
+    def finish() -> None:
+        try:
+            finish_terminal(turn, terminal_id, call_id)
+        except (Finished, RpcError):
+            update_call(turn, call_id, "failed")
+
+    threading.Thread(target=finish, daemon=True).start()
+
+
+def plan_entries(items: str) -> list[Json]:
+    contents = filter(None, map(str.strip, items.split(",")))
+    return [{"content": text, "status": "pending", "priority": "medium"} for text in contents]
+
+
 @step("todos", optional(TEXT))
 def todos(turn: Turn, items: str) -> None:
-    contents = filter(None, map(str.strip, items.split(",")))
-    entries = [{"content": text, "status": "pending", "priority": "medium"} for text in contents]
-    turn.update("plan", entries=entries)
+    turn.update("plan", entries=plan_entries(items))
+
+
+@step("plan-items", WORD + optional(TEXT))
+def plan_items(turn: Turn, plan_id: str, items: str) -> None:
+    if turn.session.client.plan:
+        plan = {"planId": plan_id, "type": "items", "entries": plan_entries(items)}
+        turn.update("plan_update", plan=plan)
+    else:
+        turn.session.item_plans.add(plan_id)
+        todos(turn, items)
+
+
+@step("plan-text", WORD + TEXT)
+def plan_text(turn: Turn, plan_id: str, text: str) -> None:
+    if turn.session.client.plan:
+        turn.update("plan_update", plan={"planId": plan_id, "type": "markdown", "content": text})
+    else:
+        turn.say(text)
+
+
+@step("plan-remove", WORD)
+def plan_remove(turn: Turn, plan_id: str) -> None:
+    if turn.session.client.plan:
+        turn.update("plan_removed", planId=plan_id)
+    elif plan_id in turn.session.item_plans:
+        turn.session.item_plans.remove(plan_id)
+        todos(turn, "")
+
+
+@step("say-cursor", WORD + TEXT)
+def say_cursor(turn: Turn, cursor_id: str, text: str) -> None:
+    message_id = fresh_id("message")
+    turn.say(text, messageId=message_id)
+    if turn.session.client.cursors:
+        anchor = {"type": "agent_message", "messageId": message_id, "position": "after"}
+        turn.update("cursor_update", cursorId=cursor_id, anchor=anchor, capabilities={"fork": {}})
+    turn.session.remember("cursor", cursor_id)
 
 
 @step("title", TEXT)
 def set_title(turn: Turn, title: str) -> None:
+    if turn.session_id == turn.session.id:
+        turn.session.remember("info", {"title": title})
     turn.update("session_info_update", title=title)
 
 
@@ -181,6 +262,12 @@ def fail(turn: Turn, code: str, message: str) -> None:
     raise Finished(RpcError(int(code), message or "Scripted failure"))
 
 
+@step("break-session", optional(CODE))
+def break_session(turn: Turn, code: str) -> None:
+    turn.session.failure = RpcError(int(code or INTERNAL_ERROR), "The session is broken")
+    raise Finished(turn.session.failure)
+
+
 @step("stop", WORD)
 def stop(turn: Turn, reason: str) -> None:
     raise Finished({"stopReason": reason})
@@ -198,7 +285,7 @@ def update(turn: Turn, update_json: str) -> None:
 
 @step("raw", TEXT)
 def raw(turn: Turn, line: str) -> None:
-    turn.channel.write_lines([line.replace("$SESSION", turn.session.id)])
+    turn.channel.write_lines([line.replace("$SESSION", turn.session_id)])
 
 
 @step("stderr", TEXT)
@@ -221,7 +308,7 @@ def request(turn: Turn, method: str, params: str) -> None:
 
 @step("notify", WORD + optional(r" +(\{.*)"))
 def notify(turn: Turn, method: str, params: str) -> None:
-    turn.channel.notify(method, {"sessionId": turn.session.id, **params_from(params)})
+    turn.channel.notify(method, {"sessionId": turn.session_id, **params_from(params)})
 
 
 @step("child")

@@ -174,6 +174,19 @@ def test_an_unknown_capability_is_a_wrong_call():
     assert b"'fly' is not one of load, resume, close" in run.stderr
 
 
+@pytest.mark.parametrize("option", ["--row=[]", "--row={", "--page-size=0", "--late-replay=soon"])
+def test_a_bad_value_is_a_wrong_call(option):
+    run = run_agent(option)
+    assert run.returncode == 2
+    assert f"argument {option.partition('=')[0]}".encode() in run.stderr
+
+
+def test_a_window_title_stands_before_each_line():
+    run = run_agent("--window-title", "--banner", given=b'{"id":1,"method":"_echo","params":{}}\n')
+    nothing, banner, reply = run.stdout.split(b"\x1b]0;scripted agent\x07")
+    assert (nothing, b"not JSON" in banner, json.loads(reply)["result"]) == (b"", True, {})
+
+
 def test_the_manual_has_every_step_and_option():
     manual = (ROOT / "docs" / "scripted-agent.md").read_text()
     options = set(re.findall(r"--[a-z-]+", run_agent("--help").stdout.decode())) - {"--help"}
