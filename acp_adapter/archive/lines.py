@@ -1,18 +1,13 @@
 """A log file's lines, plain or compressed, from a file or a pipe."""
 
-import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from io import BufferedIOBase
 from typing import NamedTuple
 
+from acp_adapter.store.zstd import zstd
 from acp_wire.limits import MAX_LINE_READ, MIB
 from acp_wire.line_buffer import LineBuffer, Overlong
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 # An event can hold what one line of the wire brought twice over, as a tool call does its input.
 MAX_LINE = 2 * MAX_LINE_READ

@@ -39,7 +39,7 @@ def _problems(store: Store, info: SessionInfo, units: Registry) -> Iterator[str]
     last = store.last_seq(info.key)
     if last + 1 < info.inherited:
         yield f"it ends at seq {last}, but was made with {info.inherited} events"
-    yield from _seq_problems(store, info, last)
+    yield from _row_problems(store, info, last)
 
     versions = {unit.key: unit.state_version for unit in units}
     due = defaultdict[int, list[Checkpoint]](list)
@@ -52,7 +52,7 @@ def _problems(store: Store, info: SessionInfo, units: Registry) -> Iterator[str]
             due[checkpoint.seq].append(checkpoint)
 
     fold, pairings = Fold(units), Pairings()
-    for row in store.rows(info.key, 0, last):
+    for row in store.salvaged_rows(info.key, 0, last, lambda first, last: None):
         if len(events := row.events()) != (row.run or 1):
             yield f"seq {row.seq}: its row does not hold the events that it should"
             continue
@@ -67,21 +67,31 @@ def _problems(store: Store, info: SessionInfo, units: Registry) -> Iterator[str]
                     yield f"seq {event.seq}: checkpoint {checkpoint.key} differs from a fresh fold"
 
 
-def _seq_problems(store: Store, info: SessionInfo, last: int) -> Iterator[str]:
+def _row_problems(store: Store, info: SessionInfo, last: int) -> list[str]:
     """Backwards, because reading forwards steps over a row that lies within another's run."""
-    after = last + 1
-    for row in store.rows(info.key, _BELOW_ANY_SEQ, last, backward=True):
-        if row.last >= after:
-            yield f"seq {after} is there twice"
-        elif row.last + 1 < after:
-            yield _missing(row.last + 1, after - 1)
-        after = row.seq
+    after, found = last + 1, []
+
+    def take(first: int, last: int) -> None:
+        nonlocal after
+        if last >= after:
+            found.append(f"seq {after} is there twice")
+        elif last + 1 < after:
+            found.append(f"{_seqs(last + 1, after - 1)} missing")
+        after = first
+
+    def take_damaged(first: int, last: int) -> None:
+        found.append(f"{_seqs(first, last)} not as written: the checksum fails")
+        take(first, min(last, after - 1))
+
+    for row in store.salvaged_rows(info.key, _BELOW_ANY_SEQ, last, take_damaged, backward=True):
+        take(row.seq, row.last)
     if after:
-        yield _missing(0, after - 1) if after > 0 else f"it starts at seq {after}, not 0"
+        found.append(f"{_seqs(0, after - 1)} missing" if after > 0 else f"it starts at seq {after}")
+    return found
 
 
-def _missing(first: int, last: int) -> str:
-    return f"seq {first} is missing" if first == last else f"seqs {first} to {last} are missing"
+def _seqs(first: int, last: int) -> str:
+    return f"seq {first} is" if first == last else f"seqs {first} to {last} are"
 
 
 def _sound(event: Event, row: Row) -> Json | None:

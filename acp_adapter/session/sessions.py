@@ -17,6 +17,7 @@ from acp_adapter.session.throttle import Throttle
 from acp_adapter.session.writer import now_ms
 from acp_adapter.store import open_store
 from acp_adapter.store.base import Lease, Store
+from acp_adapter.store.erasure import erase_hidden
 from acp_adapter.store.errors import DamagedLog, NoSuchSession, StoreError, reading_log
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row
@@ -130,6 +131,7 @@ class Sessions:
                     cancel_turn(session)  # each time: a waiting prompt may have got in first
                     await anyio.sleep(_LEASE_RETRY_SECONDS)
             self.store.delete(session.info.key)
+            erase_hidden(self.store)
         finally:
             self._deleting.discard(session.id)
             if lease is not None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import StoreError
+from acp_adapter.store.migration import migrate
 
 STORE_VARIABLE = "ACP_ADAPTER_STORE"
 
@@ -13,11 +14,23 @@ STORE_VARIABLE = "ACP_ADAPTER_STORE"
 _MEANT_AS_URL = re.compile(r"://|^(?![/.~]).*(postgres\w*:|password\s*=|:.*@)", re.IGNORECASE)
 
 
-def open_store(location: str | None = None) -> Store:
-    """Open, and create on first use, the store that a directory or URL names."""
-    location = location or os.environ.get(STORE_VARIABLE) or _default_directory()
+def open_store(location: str | None = None, *, create: bool = True) -> Store:
+    """Open the store that a directory or URL names, and upgrade it if it is of an older format.
+
+    If there is none, it is made, or without `create` this raises `NoStore`.
+    """
+    store = _connect(location or os.environ.get(STORE_VARIABLE) or _default_directory(), create)
+    try:
+        migrate(store)
+    except BaseException:
+        store.close()
+        raise
+    return store
+
+
+def _connect(location: str, create: bool) -> Store:
     if location.startswith(("postgresql://", "postgres://")):
-        return _open_postgres(location)
+        return _open_postgres(location, create)
     if _MEANT_AS_URL.search(location):
         raise StoreError(
             "A store is a directory, or a URL like postgresql://USER@HOST/DATABASE. "
@@ -25,10 +38,10 @@ def open_store(location: str | None = None) -> Store:
         )
     from acp_adapter.store.sqlite import SqliteStore
 
-    return SqliteStore(Path(location).expanduser())
+    return SqliteStore(Path(location).expanduser(), create)
 
 
-def _open_postgres(url: str) -> Store:
+def _open_postgres(url: str, create: bool) -> Store:
     try:
         from acp_adapter.store.postgres.store import PostgresStore
     except ImportError as error:
@@ -36,7 +49,7 @@ def _open_postgres(url: str) -> Store:
             "A PostgreSQL store needs the extra `postgres`. In acp-adapter's source folder, "
             "run: pip install '.[postgres]'. With pipx or uvx, add [postgres] to the path."
         ) from error
-    return PostgresStore(url)
+    return PostgresStore(url, create)
 
 
 def _default_directory() -> str:

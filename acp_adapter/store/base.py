@@ -1,229 +1,226 @@
 """The store's interface, with the SQL that both databases share.
 
-Calls block. Code on the event loop makes them through `AsyncStore`.
+The start of a log lies in packs, which `links` ties to it, and its end in `loose_rows`.
 """
 
-from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from hashlib import blake2b
-from typing import Any, Protocol, cast
+from typing import Any
 
-import anyio
-import anyio.lowlevel
-
-from acp_adapter.store.batches import Batch, batches
-from acp_adapter.store.records import Checkpoint, SessionInfo
+from acp_adapter.store.database import Lease, marks
+from acp_adapter.store.errors import BadChecksum
+from acp_adapter.store.index import SessionIndex
+from acp_adapter.store.loose import LooseRow
+from acp_adapter.store.packs import Pack
+from acp_adapter.store.records import DELETED, LIVE, Checkpoint, placeholder_id
 from acp_adapter.store.rows import Row
+from acp_adapter.store.summary import Summary
 from acp_adapter.store.text import storable
 from acp_projections.events import STREAM
 
-SESSION_COLUMNS = ", ".join(f"sessions.{column}" for column in SessionInfo._fields)
-ROW_COLUMNS = ", ".join(Row._fields)
-TABLES_OF_A_SESSION = ("documents", "checkpoints", "events")
-SETTLED = f"type <> '{STREAM}'"
+__all__ = ["PAGE_BYTES", "PAGE_ROWS", "Lease", "Store"]
 
-# A read stops at whichever comes first, so neither a long log nor big events cost memory.
+LOOSE_COLUMNS = ", ".join(LooseRow._fields)
+TABLES_OF_A_SESSION = ("checkpoints", "loose_rows", "links")
+
+# A page ends at whichever comes first, so neither a long log nor big events cost memory.
 PAGE_ROWS = 256
 PAGE_BYTES = 512 * 1024
 
+END_OF_LOG = """coalesce(
+    (SELECT seq + CASE run WHEN 0 THEN 1 ELSE run END FROM loose_rows
+     WHERE session = key ORDER BY seq DESC LIMIT 1),
+    (SELECT seq + run FROM links WHERE session = key ORDER BY seq DESC LIMIT 1),
+    0
+)"""
+"""The next seq of a row of `sessions`."""
 
-class Lease(Protocol):
-    """The sole right to a name among all of a store's processes. It ends with its holder."""
-
-    @property
-    def held(self) -> bool: ...
-
-    def release(self) -> None: ...
-
-
-def lease_number(name: str) -> int:
-    return int.from_bytes(blake2b(name.encode(errors="replace"), digest_size=8).digest()) >> 2
+DamageHandler = Callable[[int, int], None]
+"""Takes the first and the last seq of what cannot be read."""
 
 
-Runner = Callable[[Callable[[], Any]], Awaitable[Any]]
-"""Makes a blocking call on the thread that may use the store."""
+class Store(SessionIndex):
+    def __init__(self) -> None:
+        self.written: set[int] = set()
+        """The sessions that were appended to. Upkeep takes them from here."""
 
-
-async def directly(call: Callable[[], Any]) -> Any:
-    return call()
-
-
-class Store(ABC):
-    is_remote: bool
-    """Whether any call may wait for a server, and not only for a lock."""
-
-    @abstractmethod
-    def fail_when_busy(self) -> None:
-        """From now on, raise `StoreBusy` in place of waiting for another process's lock."""
-
-    @abstractmethod
-    def transaction(
-        self, session: int | None = None, *, durable: bool = False
-    ) -> AbstractContextManager[None]:
-        """Be the session's only writer. A `durable` commit is synced. Nested ones join."""
-
-    @abstractmethod
     def try_append(self, session: int, row: Row) -> bool:
-        """Commit one row of the stream by itself. False if its seq is taken or the log is gone.
-
-        The row must start right after what was once the log's last seq.
-        """
-
-    @abstractmethod
-    def lease(self, name: str) -> Lease | None:
-        """Take the lease, unless someone holds it, this process included."""
-
-    @abstractmethod
-    def watch(self, session: int) -> None:
-        """Have `changed` report this session, until `unwatch`. It may report others too."""
-
-    @abstractmethod
-    def unwatch(self, session: int) -> None: ...
-
-    async def changed(self, timeout: float, run: Runner = directly) -> set[int] | None:
-        """Wait for others' commits. Gives the sessions touched, or None for possibly any."""
-        deadline = anyio.current_time() + timeout
-        while (touched := await run(self._take_changes)) == set():
-            if (left := deadline - anyio.current_time()) <= 0:
-                break
-            await self._wait_for_changes(left)
-        await anyio.lowlevel.checkpoint()
-        return cast(set[int] | None, touched)
-
-    @abstractmethod
-    def _take_changes(self) -> set[int] | None:
-        """What others have touched since the last call."""
-
-    @abstractmethod
-    async def _wait_for_changes(self, timeout: float) -> None:
-        """Wait until it is worth asking again. This alone runs on the event loop's thread."""
-
-    @abstractmethod
-    def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
-        """Newest first, at least all events whose indexed text has every word or is unindexed."""
-
-    @abstractmethod
-    def damage(self) -> list[str]:
-        """What the database's own checks find wrong."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    @abstractmethod
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        """Run SQL with `?` placeholders, and give its rows."""
-
-    @abstractmethod
-    def _page(
-        self, session: int, first: int, last: int, settled: bool, backward: bool
-    ) -> list[Row]:
-        """The first page of the rows whose `seq` is in the range."""
-
-    @abstractmethod
-    def _insert(self, session: int, batch: Batch) -> None: ...
-
-    def _in_directory(self, cwd: str) -> tuple[str, list[Any]]:
-        """A condition on `sessions`, and its parameters."""
-        return "cwd = ?", [storable(cwd)]
-
-    def create(
-        self, id: str, cwd: str, created: int, parent: str | None = None, inherited: int = 0
-    ) -> SessionInfo:
-        with self.transaction():
-            [columns] = self._execute(
-                "INSERT INTO sessions (id, cwd, created, updated, parent, inherited)"
-                f" VALUES (?, ?, ?, ?, ?, ?) RETURNING {SESSION_COLUMNS}",
-                (id, storable(cwd), created, created, parent, inherited),
-            )
-        return SessionInfo(*columns)
-
-    def info(self, id: str) -> SessionInfo | None:
-        return next(iter(self._sessions("id = ?", storable(id))), None)
-
-    def with_prefix(self, prefix: str, limit: int) -> list[SessionInfo]:
-        prefix = storable(prefix)
-        return self._sessions(
-            "substr(id, 1, ?) = ? ORDER BY id LIMIT ?", len(prefix), prefix, limit
-        )
-
-    def every_session(self) -> Iterator[SessionInfo]:
-        after = 0
-        while page := self._sessions("key > ? ORDER BY key LIMIT ?", after, PAGE_ROWS):
-            yield from page
-            after = page[-1].key
-
-    def listed(
-        self, limit: int, cwd: str | None = None, before: tuple[int, int] | None = None
-    ) -> list[SessionInfo]:
-        """Newest first. `before` is the `(updated, key)` of the last one already seen."""
-        where, values = "listed = 1", list[Any]()
-        if cwd is not None:
-            condition, values = self._in_directory(cwd)
-            where = f"{where} AND {condition}"
-        if before is not None:
-            where, values = f"{where} AND (updated, key) < (?, ?)", [*values, *before]
-        return self._sessions(f"{where} ORDER BY updated DESC, key DESC LIMIT ?", *values, limit)
-
-    def delete(self, session: int) -> None:
-        with self.transaction(session, durable=True):
-            for table in TABLES_OF_A_SESSION:
-                self._execute(f"DELETE FROM {table} WHERE session = ?", (session,))
-            self._execute("DELETE FROM sessions WHERE key = ?", (session,))
-
-    def request_cancel(self, session: int, turn: int) -> None:
-        with self.transaction(session):
-            self._execute("UPDATE sessions SET cancelled_turn = ? WHERE key = ?", (turn, session))
-
-    def last_seq(self, session: int) -> int:
-        sql = "SELECT seq, run FROM events WHERE session = ? ORDER BY seq DESC LIMIT 1"
-        return next((seq + (run or 1) - 1 for seq, run in self._execute(sql, (session,))), -1)
+        """Commit one row of the stream by itself. False unless it is the next one of a log."""
+        self.written.add(session)
+        return self._insert_if_next(session, LooseRow.of(row))
 
     def append(self, session: int, rows: Iterable[Row]) -> None:
-        """Add rows, within a transaction, and keep the indexes in step."""
-        for batch in batches(rows):
+        """Add rows, within a transaction, and keep the index of sessions in step."""
+        summary, batch, size = Summary(), list[LooseRow](), 0
+        for row in rows:
+            if not (row.type.isascii() and row.type.isprintable()):
+                row = row._replace(type=storable(row.type))
+            summary.add(row)
+            batch.append(LooseRow.of(row))
+            if (size := size + len(batch[-1].body)) >= PAGE_BYTES or len(batch) >= PAGE_ROWS:
+                self._insert(session, batch)
+                batch, size = [], 0
+            self.written.add(session)
+        if batch:
             self._insert(session, batch)
+        self.sum_up(session, summary)
+
+    def last_seq(self, session: int) -> int:
+        """-1 for a log that is empty or gone."""
+        sql = f"SELECT {END_OF_LOG} FROM sessions WHERE key = ? AND stage <> {DELETED}"
+        return next((end - 1 for (end,) in self.execute(sql, (session,))), -1)
 
     def rows(
-        self, session: int, first: int, last: int, *, settled: bool = False, backward: bool = False
+        self,
+        session: int,
+        first: int,
+        last: int,
+        *,
+        settled: bool = False,
+        backward: bool = False,
     ) -> Iterator[Row]:
         """The events from `first` to `last`. With `settled`, the stream is not even read."""
-        if first > last:
-            return
-        low, high = first if settled else self._row_holding(session, first), last
-        while low <= high and (page := self._page(session, low, high, settled, backward)):
-            yield from (row.within(first, last) for row in page if row.last >= first)
-            low, high = (low, page[-1].seq - 1) if backward else (page[-1].last + 1, high)
+        return self._rows(session, first, last, settled, backward, None)
+
+    def salvaged_rows(
+        self, session: int, first: int, last: int, on_damage: DamageHandler, backward: bool = False
+    ) -> Iterator[Row]:
+        """As `rows`, but what fails its checksum is passed over."""
+        return self._rows(session, first, last, False, backward, on_damage)
 
     def rows_of_type(self, session: int, type: str, last: int) -> Iterator[Row]:
         """The settled events of one type up to `last`, oldest first."""
-        sql = (
-            f"SELECT seq FROM events WHERE session = ? AND {SETTLED} AND type = ? AND seq <= ?"
-            " ORDER BY seq"
-        )
-        for (seq,) in self._execute(sql, (session, type, last)):
-            yield from self.rows(session, seq, seq, settled=True)
+        return (row for row in self.rows(session, 0, last, settled=True) if row.type == type)
 
     def checkpoints(self, session: int) -> list[Checkpoint]:
         sql = "SELECT key, version, seq, state, checksum FROM checkpoints WHERE session = ?"
-        return [Checkpoint(*columns) for columns in self._execute(sql, (session,))]
+        return [Checkpoint(*columns) for columns in self.execute(sql, (session,))]
 
     def save_checkpoints(self, session: int, checkpoints: Sequence[Checkpoint]) -> None:
         if not checkpoints:
             return
-        with self.transaction(session):
-            self._execute(
-                "INSERT INTO checkpoints (session, key, version, seq, state, checksum) VALUES "
-                + ", ".join(["(?, ?, ?, ?, ?, ?)"] * len(checkpoints))
-                + " ON CONFLICT (session, key) DO UPDATE SET version = excluded.version,"
+        with self.writing(session):
+            self.write(
+                "INSERT INTO checkpoints (session, key, version, seq, state, checksum)"
+                f" VALUES {marks(len(checkpoints), '(?, ?, ?, ?, ?, ?)')}"
+                " ON CONFLICT (session, key) DO UPDATE SET version = excluded.version,"
                 " seq = excluded.seq, state = excluded.state, checksum = excluded.checksum",
                 [value for checkpoint in checkpoints for value in (session, *checkpoint)],
             )
 
-    def _row_holding(self, session: int, seq: int) -> int:
-        sql = "SELECT seq FROM events WHERE session = ? AND seq <= ? ORDER BY seq DESC LIMIT 1"
-        return next((start for (start,) in self._execute(sql, (session, seq))), seq)
+    def delete(self, session: int) -> None:
+        """From this commit on the session is gone. `erasure.erase_hidden` removes its rows."""
+        with self.transaction(session, durable=True), self.changing(session):
+            self.write(
+                "INSERT INTO deleted_sessions SELECT id FROM sessions"
+                f" WHERE key = ? AND stage = {LIVE} ON CONFLICT DO NOTHING",
+                (session,),
+            )
+            sql = f"UPDATE sessions SET stage = {DELETED}, listed = 0, id = ? WHERE key = ?"
+            self.write(sql, (placeholder_id(), session))
 
-    def _sessions(self, where: str, *values: Any) -> list[SessionInfo]:
-        found = self._execute(f"SELECT {SESSION_COLUMNS} FROM sessions WHERE {where}", values)
-        return [SessionInfo(*columns) for columns in found]
+    @abstractmethod
+    def index_terms(self, text: str) -> str:
+        """What `add_documents` takes for a text. This is the part that needs no lock."""
+
+    @abstractmethod
+    def add_documents(self, pack: int, documents: Sequence[tuple[int, int, str]]) -> None:
+        """Index a pack's events for search, given the seq, time and terms of each."""
+
+    @abstractmethod
+    def matching_documents(self, words: list[str]) -> tuple[str, list[Any]]:
+        """A condition on `documents` that holds at least for those with every word."""
+
+    def execute_sorted(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """As `execute`, for a query that no index puts in order."""
+        return self.execute(sql, parameters)
+
+    def erase_deleted_terms(self) -> None:
+        """Rid the search index of what deleted documents have left in it."""
+
+    def trim_files(self, patience: float = 0) -> None:
+        """Leave no old version of a page in the files, if readers allow it within `patience` s."""
+
+    @abstractmethod
+    def vacuum(self) -> None:
+        """Give free space back to the system."""
+
+    @abstractmethod
+    def format(self) -> int:
+        """0 for a store that has no tables yet. A newer format is refused."""
+
+    @abstractmethod
+    def migration(self) -> AbstractContextManager[None]:
+        """A transaction that shuts out every other writer."""
+
+    @abstractmethod
+    def change_schema(self, format: int) -> None:
+        """From that format to the present one, within `migration`."""
+
+    def check_room_to_migrate(self) -> None:
+        """Raises `StoreError` if the disk is known to be too full."""
+
+    @abstractmethod
+    def _insert(self, session: int, rows: list[LooseRow]) -> None: ...
+
+    @abstractmethod
+    def _insert_if_next(self, session: int, row: LooseRow) -> bool: ...
+
+    @abstractmethod
+    def _page(
+        self, session: int, first: int, last: int, settled: bool, backward: bool, most_bytes: int
+    ) -> list[Any]:
+        """The first of what `page_queries` select, in order. One statement reads both tables."""
+
+    def _rows(
+        self,
+        session: int,
+        first: int,
+        last: int,
+        settled: bool,
+        backward: bool,
+        on_damage: DamageHandler | None,
+    ) -> Iterator[Row]:
+        most_bytes = PAGE_BYTES // 8  # many readers stop early
+        while first <= last and (
+            page := self._page(session, first, last, settled, backward, most_bytes)
+        ):
+            for record in page:
+                start, end = record[0], record[0] + (record[1] or 1) - 1
+                try:
+                    for row in rows_in(record, first, last, backward):
+                        yield row.within(first, last)
+                except BadChecksum:
+                    if on_damage is None:
+                        raise BadChecksum(start, end) from None
+                    on_damage(start, end)
+            first, last = (first, start - 1) if backward else (end + 1, last)
+            most_bytes = min(2 * most_bytes, PAGE_BYTES)
+
+
+def rows_in(record: Sequence[Any], first: int, last: int, backward: bool = False) -> Iterable[Row]:
+    """A record has a loose row's columns and one more. A pack's has no type, and its two blobs."""
+    if record[3] is None:
+        return Pack(record[4], record[7]).rows(first, last, backward)
+    return (LooseRow._make(record[:7]).row(),)
+
+
+def page_parameters(session: int, first: int, last: int) -> tuple[int, ...]:
+    return (session, first, first, session, last, first) * 2
+
+
+def page_queries(settled: bool, body: str = "body") -> tuple[str, str]:
+    """For packs and for loose rows. Together they take `page_parameters`."""
+    within = """seq >= coalesce((
+        SELECT seq FROM {0} WHERE session = ? AND seq <= ? ORDER BY seq DESC LIMIT 1
+    ), ?) AND session = ? AND seq <= ? AND seq + CASE run WHEN 0 THEN 1 ELSE run END > ?"""
+    no_number, no_blob = "CAST(NULL AS bigint)", "CAST(NULL AS bytea)"
+    stream = no_blob if settled else "stream"
+    return (
+        f"SELECT seq, run, {no_number} AS time, CAST(NULL AS text) AS type, settled AS body,"
+        f" {no_number} AS size, {no_number} AS checksum, {stream} AS stream"
+        f" FROM links JOIN packs ON packs.id = pack WHERE {within.format('links')}",
+        f"SELECT seq, run, time, type, {body}, size, checksum, {no_blob} FROM loose_rows"
+        f" WHERE {within.format('loose_rows')}" + (f" AND type <> '{STREAM}'" if settled else ""),
+    )

@@ -17,6 +17,20 @@ class StoreBusy(StoreError):
     """Another process holds the lock. Nothing was written, so the work can be tried again."""
 
 
+class NoStore(StoreError):
+    """There is none yet, and the caller did not want one made."""
+
+    def __init__(self, place: str) -> None:
+        super().__init__(f"There is no store {place}. Check --store and $ACP_ADAPTER_STORE.")
+
+
+class BadChecksum(ValueError):
+    """Stored bytes are not those that were written."""
+
+    def __str__(self) -> str:
+        return "what holds seqs {} to {} has changed".format(*self.args) if self.args else ""
+
+
 class NoSuchSession(RpcError):
     def __init__(self, id: str) -> None:
         advice = "List the sessions to see those of this store."

@@ -2,49 +2,70 @@
 
 import fcntl
 import os
+import threading
 from pathlib import Path
 
-from acp_adapter.store.base import lease_number
+from acp_adapter.store.database import lease_number
 from acp_adapter.store.errors import StoreError
+
+# Locks belong to the process, and closing any descriptor of a file frees all of them. So each
+# file is opened once, however many connections the process has to its store.
+_files: dict[str, "_LockFile"] = {}
+_guard = threading.RLock()
+
+
+class _LockFile:
+    def __init__(self, path: str) -> None:
+        self.fd = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self.users: set[FileLeases] = set()
+        self.held: dict[int, FileLease] = {}
 
 
 class FileLeases:
-    """One for a process and store: closing any descriptor of the file would free all its locks."""
+    """Those of one connection."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._fd: int | None = None
-        self._held: dict[int, FileLease] = {}
+        self._path = os.path.realpath(path)
 
     def take(self, name: str) -> "FileLease | None":
         offset = lease_number(name)
-        if offset in self._held:  # a process never conflicts with its own lock
-            return None
-        try:
-            if self._fd is None:
-                self._fd = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-        except OSError as error:
-            raise self._unusable(error) from error
-        try:
-            fcntl.lockf(self._fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
-        except (BlockingIOError, PermissionError):
-            return None
-        except OSError as error:
-            raise self._unusable(error) from error
-        lease = self._held[offset] = FileLease(self, offset)
-        return lease
+        with _guard:
+            file = self._file()
+            if offset in file.held:  # a process never conflicts with its own lock
+                return None
+            try:
+                fcntl.lockf(file.fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
+            except (BlockingIOError, PermissionError):
+                return None
+            except OSError as error:
+                raise self._unusable(error) from error
+            lease = file.held[offset] = FileLease(self, file, offset)
+            return lease
 
-    def release(self, lease: "FileLease") -> None:
-        if lease.held and self._fd is not None:
-            self._held.pop(lease.offset).held = False
-            fcntl.lockf(self._fd, fcntl.LOCK_UN, 1, lease.offset)
+    def is_taken(self, name: str) -> bool:
+        with _guard:
+            if (lease := self.take(name)) is not None:
+                lease.release()
+            return lease is None
 
     def close(self) -> None:
-        while self._held:
-            self._held.popitem()[1].held = False
-        if self._fd is not None:
-            os.close(self._fd)
-            self._fd = None
+        with _guard:
+            if (file := _files.get(self._path)) is None:
+                return
+            for lease in [lease for lease in file.held.values() if lease.owner is self]:
+                lease.release()
+            file.users.discard(self)
+            if not file.users:
+                os.close(_files.pop(self._path).fd)
+
+    def _file(self) -> _LockFile:
+        if self._path not in _files:
+            try:
+                _files[self._path] = _LockFile(self._path)
+            except OSError as error:
+                raise self._unusable(error) from error
+        _files[self._path].users.add(self)
+        return _files[self._path]
 
     def _unusable(self, error: OSError) -> StoreError:
         return StoreError(
@@ -54,10 +75,15 @@ class FileLeases:
 
 
 class FileLease:
-    def __init__(self, leases: FileLeases, offset: int) -> None:
-        self._leases = leases
-        self.offset = offset
+    def __init__(self, owner: FileLeases, file: _LockFile, offset: int) -> None:
+        self.owner = owner
         self.held = True
+        self._file = file
+        self._offset = offset
 
     def release(self) -> None:
-        self._leases.release(self)
+        with _guard:
+            if self.held:
+                self.held = False
+                del self._file.held[self._offset]
+                fcntl.lockf(self._file.fd, fcntl.LOCK_UN, 1, self._offset)

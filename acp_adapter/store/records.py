@@ -1,9 +1,21 @@
 """What a store keeps beside the events."""
 
 import zlib
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple
+from uuid import uuid4
 
-FORMAT_VERSION = 1
+from acp_wire.codec import Json, loads_trusted
+
+FORMAT_VERSION = 2
+
+# The stages of a session's row. Only a live session can be found, listed or searched.
+LIVE, DRAFT, DELETED = 0, 1, 2
+
+
+def placeholder_id() -> str:
+    """For a session that is not live, so that its own id is free."""
+    return f"hidden {uuid4()}"
 
 
 class SessionInfo(NamedTuple):
@@ -22,6 +34,35 @@ class SessionInfo(NamedTuple):
     """How many of its events came by fork or import. Bindings among them are not its own."""
     cancelled_turn: int
     """The turn that another window wants cancelled."""
+    agent: str | None
+    """The provider of the last `request/context`."""
+    name: str | None
+    folder: str | None
+    """What `cwd` is, however its path is written."""
+    questions: int
+    """The running turn's open permission requests, or -1 between turns."""
+    additional_directories: list[str]
+    extra: Json
+    """Further fields of its row in `session/list`."""
+
+    @classmethod
+    def of(cls, columns: Sequence[Any]) -> "SessionInfo":
+        *plain, directories, extra = columns
+        return cls._make([*plain, *(loads_trusted(text.encode()) for text in (directories, extra))])
+
+    @property
+    def state(self) -> Literal["idle", "running", "waiting"]:
+        """As the log has it: a dead process's turn counts as running until it is repaired."""
+        return "idle" if self.questions < 0 else "waiting" if self.questions else "running"
+
+
+class Known(NamedTuple):
+    """Ids, by what a store knows of them."""
+
+    stored: set[str]
+    deleted: set[str]
+    bound: set[str]
+    """Of agents' own sessions that a log is or was bound to."""
 
 
 class Checkpoint(NamedTuple):

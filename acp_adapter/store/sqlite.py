@@ -1,7 +1,10 @@
 """The default store: one SQLite database in WAL mode, shared by every window of a machine."""
 
+import os
+import shutil
+import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +12,15 @@ import anyio
 import apsw
 
 from acp_adapter.store import base
-from acp_adapter.store.base import Lease, Runner, Store, directly
-from acp_adapter.store.batches import Batch
-from acp_adapter.store.errors import StoreError
+from acp_adapter.store.base import Store
+from acp_adapter.store.database import Lease, Runner, directly
+from acp_adapter.store.errors import NoStore, StoreBusy, StoreError
 from acp_adapter.store.file_leases import FileLeases
-from acp_adapter.store.records import SessionInfo
-from acp_adapter.store.rows import Row
-from acp_adapter.store.sqlite_connection import open_database, translated
-from acp_adapter.store.text import UNINDEXED, storable
+from acp_adapter.store.loose import LooseRow
+from acp_adapter.store.records import DELETED, FORMAT_VERSION
+from acp_adapter.store.sqlite_connection import busy_handler, format_of, open_database, translated
+from acp_adapter.store.sqlite_schema import APPLICATION_ID, MIGRATIONS
+from acp_adapter.store.text import UNINDEXED
 
 DATABASE_NAME = "sessions.db"
 
@@ -24,9 +28,21 @@ DATABASE_NAME = "sessions.db"
 _FASTEST_POLL, _SLOWEST_POLL = 0.002, 0.05
 _MOST_TERMS = 200
 
-_INSERT_ROW = f"INSERT INTO events (session, {base.ROW_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)"
-# A body that was edited with SQL's string functions has become text.
-_READ_COLUMNS = base.ROW_COLUMNS.replace("body", "CAST(body AS BLOB)")
+_MERGED_PAGES_A_STEP = 256
+_SMALL_WAL_BYTES, _SPARE_BYTES = 1024 * 1024, 8 * 1024 * 1024
+
+_INSERT = f"INSERT INTO loose_rows (session, {base.LOOSE_COLUMNS})"
+_INSERT_ROW = f"{_INSERT} VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
+_INSERT_IF_NEXT = (
+    f"{_INSERT} SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8 FROM sessions"
+    f" WHERE key = ?1 AND stage <> {DELETED} AND {base.END_OF_LOG} = ?2"
+)
+_PAGES = {
+    (settled, backward): " UNION ALL ".join(base.page_queries(settled, "CAST(body AS BLOB)"))
+    + f" ORDER BY seq {'DESC' if backward else ''} LIMIT {base.PAGE_ROWS}"
+    for settled in (False, True)
+    for backward in (False, True)
+}
 
 # SQLite's tokenizer reads these two as U+FFFD.
 _AS_TOKENIZED = str.maketrans("\ufffe\uffff", "\ufffd\ufffd")
@@ -35,14 +51,17 @@ _AS_TOKENIZED = str.maketrans("\ufffe\uffff", "\ufffd\ufffd")
 class SqliteStore(Store):
     is_remote = False
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, create: bool) -> None:
+        super().__init__()
         self._path = directory.absolute() / DATABASE_NAME
+        if not create and _is_missing(self._path):
+            raise NoStore(f"in {self._path.parent}")
         self._leases = FileLeases(self._path.with_name("leases"))
         self._poll = _SLOWEST_POLL
         self._waits = True
         self._connection: apsw.Connection | None = open_database(self._path)
         self._refused_as_read_only = False
-        self._data_version = self._execute("PRAGMA data_version")
+        self._data_version = self.execute("PRAGMA data_version")
 
     @property
     def _db(self) -> apsw.Connection:
@@ -70,27 +89,21 @@ class SqliteStore(Store):
         db = self._db
         try:
             if durable:
-                self._execute("PRAGMA synchronous = FULL")
-            self._execute("BEGIN IMMEDIATE")
+                self.execute("PRAGMA synchronous = FULL")
+            self.execute("BEGIN IMMEDIATE")
             yield
-            self._execute("COMMIT")
+            self.execute("COMMIT")
         finally:
             if db.in_transaction:
-                self._execute("ROLLBACK")
+                self.execute("ROLLBACK")
             if durable:
-                self._execute("PRAGMA synchronous = NORMAL")
-
-    def try_append(self, session: int, row: Row) -> bool:
-        try:
-            self._db.execute(_INSERT_ROW, (session, *row))
-        except apsw.ConstraintError:
-            return False
-        except apsw.Error as error:
-            raise self._translated(error) from error
-        return True
+                self.execute("PRAGMA synchronous = NORMAL")
 
     def lease(self, name: str) -> Lease | None:
         return self._leases.take(name)
+
+    def leased(self, names: Sequence[str]) -> set[str]:
+        return set(filter(self._leases.is_taken, names))
 
     def watch(self, session: int) -> None:
         """One poll serves every session."""
@@ -99,7 +112,7 @@ class SqliteStore(Store):
         pass
 
     def _take_changes(self) -> set[int] | None:
-        version = self._execute("PRAGMA data_version")
+        version = self.execute("PRAGMA data_version")
         if version == self._data_version:
             self._poll = min(self._poll * 1.25, _SLOWEST_POLL)
             return set()
@@ -113,38 +126,36 @@ class SqliteStore(Store):
     async def _wait_for_changes(self, timeout: float) -> None:
         await anyio.sleep(min(self._poll, timeout))
 
-    def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
-        query = " AND ".join(filter(None, map(self._word_query, words)))
-        source, order, where, values = "documents", "documents.id", "", list[Any]()
-        if query:
-            source, order = "search JOIN documents ON documents.id = search.rowid", "search.rowid"
-            where, values = "search MATCH ? AND ", [f"({query}) OR {_quoted(UNINDEXED)}"]
-        if cwd is not None:
-            where, values = f"{where}cwd = ? AND ", [*values, storable(cwd)]
-        sql = (
-            f"SELECT {order}, seq, {base.SESSION_COLUMNS} FROM {source}"
-            " CROSS JOIN sessions ON sessions.key = documents.session"
-            f" WHERE {where}{order} < ? ORDER BY {order} DESC LIMIT {base.PAGE_ROWS}"
-        )
-        before = 2**62
-        while page := self._execute(sql, [*values, before]):
-            yield from ((SessionInfo(*columns), seq) for _, seq, *columns in page)
-            before = page[-1][0]
+    def index_terms(self, text: str) -> str:
+        return text
+
+    def add_documents(self, pack: int, documents: Sequence[tuple[int, int, str]]) -> None:
+        # The index writes a segment whenever another table is written in between.
+        sql = "INSERT INTO search_documents (pack, seq, time) VALUES (?, ?, ?) RETURNING id"
+        ids = [self.execute(sql, (pack, seq, at))[0][0] for seq, at, _ in documents]
+        for id, (_, _, text) in zip(ids, documents, strict=True):
+            self.execute("INSERT INTO search_index (rowid, text) VALUES (?, ?)", (id, text))
+
+    def matching_documents(self, words: list[str]) -> tuple[str, list[Any]]:
+        if not (query := " AND ".join(filter(None, map(self._word_query, words)))):
+            return "true", []
+        matching = "documents.id IN (SELECT rowid FROM search_index WHERE search_index MATCH ?)"
+        return matching, [f"({query}) OR {_quoted(UNINDEXED)}"]
 
     def _word_query(self, word: str) -> str:
         """The trigrams that an event with this word must have; nothing if too many would do."""
         word = word.translate(_AS_TOKENIZED)
         if len(word) >= 3:
             return " AND ".join({_quoted(word[at : at + 3]) for at in range(len(word) - 2)})
-        sql = "SELECT term FROM search_terms WHERE term >= ? AND term <= ? LIMIT ?"
-        terms = self._execute(sql, (word, word + "\U0010ffff" * 2, _MOST_TERMS))
+        sql = "SELECT term FROM search_vocabulary WHERE term >= ? AND term <= ? LIMIT ?"
+        terms = self.execute(sql, (word, word + "\U0010ffff" * 2, _MOST_TERMS))
         if len(terms) == _MOST_TERMS:
             return ""
         return f"({' OR '.join(_quoted(term) for (term,) in terms) or _quoted(UNINDEXED)})"
 
     def damage(self) -> list[str]:
-        found = [line for (line,) in self._execute("PRAGMA integrity_check") if line != "ok"]
-        orphans = self._execute('SELECT DISTINCT "table" FROM pragma_foreign_key_check')
+        found = [line for (line,) in self.execute("PRAGMA integrity_check") if line != "ok"]
+        orphans = self.execute('SELECT DISTINCT "table" FROM pragma_foreign_key_check')
         return [*found, *(f"{table} has rows that belong to no session" for (table,) in orphans)]
 
     def close(self) -> None:
@@ -152,50 +163,118 @@ class SqliteStore(Store):
         if self._connection is not None:
             self._connection.close()
 
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             return self._db.execute(sql, parameters).fetchall()
         except (apsw.Error, OverflowError) as error:
             raise self._translated(error) from error
 
-    def _page(
-        self, session: int, first: int, last: int, settled: bool, backward: bool
-    ) -> list[Row]:
-        source = f"INDEXED BY settled_events WHERE {base.SETTLED} AND" if settled else "WHERE"
-        sql = (
-            f"SELECT {_READ_COLUMNS} FROM events {source} session = ? AND seq BETWEEN ? AND ?"
-            f" ORDER BY seq {'DESC' if backward else ''} LIMIT {base.PAGE_ROWS}"
-        )
-        page, size = [], 0
+    def erase_deleted_terms(self) -> None:
+        """FTS5 drops them as it merges. Asked for a negative count, it begins to merge it all."""
+        sql, pages = "INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", -1
+        while True:
+            with self.step():
+                before = self._db.total_changes()
+                self.execute(sql, (pages * _MERGED_PAGES_A_STEP,))
+                if self._db.total_changes() - before < 2:
+                    return
+            pages = 1
+
+    def trim_files(self, patience: float = 0) -> None:
+        with suppress(OSError):
+            if not patience and os.stat(f"{self._path}-wal").st_size < _SMALL_WAL_BYTES:
+                return
+        deadline = time.monotonic() + patience
+        self._db.set_busy_handler(None)  # it would wait for readers with the write lock in hand
         try:
-            with closing(self._db.execute(sql, (session, first, last))) as cursor:
-                for columns in cursor:
-                    page.append(Row._make(columns))
-                    size += len(page[-1].body)
-                    if size >= base.PAGE_BYTES:
-                        break
-        except (apsw.Error, OverflowError) as error:
-            raise self._translated(error) from error
+            while not self._checkpoint() and time.monotonic() < deadline:
+                time.sleep(_FASTEST_POLL)
+        finally:
+            self._db.set_busy_handler(busy_handler() if self._waits else None)
+
+    def _checkpoint(self) -> bool:
+        with suppress(StoreBusy):
+            self.execute("PRAGMA wal_checkpoint(PASSIVE)")  # the long part, beside other writers
+            return not self.execute("PRAGMA wal_checkpoint(TRUNCATE)")[0][0]
+        return False
+
+    def vacuum(self) -> None:
+        if self.execute("PRAGMA auto_vacuum") == [(0,)]:  # as format 1 made it
+            self.execute("PRAGMA auto_vacuum = FULL; VACUUM")
+        self.trim_files(patience=1)
+
+    def format(self) -> int:
+        with self._translating():
+            return format_of(self._db, self._path)
+
+    @contextmanager
+    def migration(self) -> Iterator[None]:
+        self.execute("PRAGMA secure_delete = OFF")  # the whole file is written anew afterwards
+        try:
+            with self.transaction(durable=True):
+                yield
+        finally:
+            self.execute("PRAGMA secure_delete = ON")
+
+    def change_schema(self, format: int) -> None:
+        for step in MIGRATIONS[format:]:
+            self.execute(step)
+        self.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        self.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+
+    def check_room_to_migrate(self) -> None:
+        needed, free = self._path.stat().st_size + _SPARE_BYTES, shutil.disk_usage(self._path).free
+        if free < needed:
+            raise StoreError(
+                f"To upgrade the store {self._path.parent}, its disk needs {needed // 10**6} MB "
+                f"free, and has {free // 10**6} MB. It was left untouched. Free some space."
+            )
+
+    def _page(
+        self, session: int, first: int, last: int, settled: bool, backward: bool, most_bytes: int
+    ) -> list[Any]:
+        page, size, parameters = [], 0, base.page_parameters(session, first, last)
+        with (
+            self._translating(),
+            closing(self._db.execute(_PAGES[settled, backward], parameters)) as cursor,
+        ):
+            for record in cursor:
+                page.append(record)
+                if (size := size + len(record[4]) + len(record[7] or b"")) >= most_bytes:
+                    break
         return page
 
-    def _insert(self, session: int, batch: Batch) -> None:
-        for row in batch.rows:
-            self._execute(_INSERT_ROW, (session, *row))
-        for seq, text in batch.texts.items():
-            self._execute("INSERT INTO documents (session, seq) VALUES (?, ?)", (session, seq))
-            # The padding makes the last two characters each the start of a trigram.
-            sql = "INSERT INTO search (rowid, text) VALUES (last_insert_rowid(), ?)"
-            self._execute(sql, (f"{text}  ",))
-        if batch.updated is not None:
-            self._execute(
-                "UPDATE sessions SET updated = max(updated, ?), listed = listed | ?,"
-                " title = coalesce(?, title) WHERE key = ?",
-                (batch.updated, batch.listed, batch.title, session),
-            )
+    def _insert(self, session: int, rows: list[LooseRow]) -> None:
+        for row in rows:
+            self.execute(_INSERT_ROW, (session, *row))
+
+    def _insert_if_next(self, session: int, row: LooseRow) -> bool:
+        db = self._db
+        try:
+            db.execute(_INSERT_IF_NEXT, (session, *row))
+        except apsw.Error as error:
+            raise self._translated(error) from error
+        return db.changes() == 1
+
+    @contextmanager
+    def _translating(self) -> Iterator[None]:
+        try:
+            yield
+        except (apsw.Error, OverflowError) as error:
+            raise self._translated(error) from error
 
     def _translated(self, error: Exception) -> StoreError:
         self._refused_as_read_only |= isinstance(error, apsw.ReadOnlyError)
         return translated(error, self._path)
+
+
+def _is_missing(path: Path) -> bool:
+    """Any other trouble is for opening it to name."""
+    try:
+        path.stat()
+    except OSError as error:
+        return isinstance(error, FileNotFoundError)
+    return False
 
 
 def _quoted(term: str) -> str:

@@ -1,17 +1,21 @@
 """From a path to a SQLite connection that is ready for use."""
 
+import logging
 import os
 import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import cache
 from pathlib import Path
 
 import apsw
 
 from acp_adapter.store.errors import StoreBusy, StoreError, newer_format
+from acp_adapter.store.mounts import network_file_system
 from acp_adapter.store.records import FORMAT_VERSION
-from acp_adapter.store.sqlite_schema import APPLICATION_ID, MIGRATIONS
+from acp_adapter.store.sqlite_schema import APPLICATION_ID
 
+WAL_BYTES_KEPT = 4 * 1024 * 1024
 _BUSY_STEP, _BUSY_SECONDS = 0.001, 60
 
 _ADVICE: dict[type[Exception], str] = {
@@ -27,6 +31,7 @@ _ADVICE: dict[type[Exception], str] = {
 
 def open_database(path: Path) -> apsw.Connection:
     try:
+        _check_file_system(path)
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with suppress(FileExistsError):  # SQLite gives the WAL files the mode of this one
             os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))
@@ -49,26 +54,7 @@ def translated(error: Exception, path: Path) -> StoreError:
     return kind(f"The store {path} failed: {cause}. {advice}, and try again.")
 
 
-def _prepare(db: apsw.Connection, path: Path) -> None:
-    db.set_busy_handler(_busy_handler())
-    # Else a plan may depend on its parameters, and a statement is compiled anew for each call.
-    db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
-    outdated = _format(db, path) < FORMAT_VERSION
-    _enter_wal_mode(db)
-    if outdated:
-        db.execute("PRAGMA synchronous = FULL; BEGIN IMMEDIATE")
-        for step in MIGRATIONS[_format(db, path) :]:  # another process may have been first
-            db.execute(step).fetchall()
-        db.pragma("application_id", APPLICATION_ID)
-        db.pragma("user_version", FORMAT_VERSION)
-        db.execute("COMMIT")
-    db.pragma("synchronous", "NORMAL")
-    db.pragma("fullfsync", "ON")  # on macOS a plain sync does not reach the drive
-    db.pragma("foreign_keys", "ON")
-    db.pragma("journal_size_limit", 16 << 20)
-
-
-def _format(db: apsw.Connection, path: Path) -> int:
+def format_of(db: apsw.Connection, path: Path) -> int:
     [(application, version, tables)] = db.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_schema)"
         " FROM pragma_application_id, pragma_user_version"
@@ -78,6 +64,35 @@ def _format(db: apsw.Connection, path: Path) -> int:
     if version > FORMAT_VERSION:
         raise newer_format(version, FORMAT_VERSION)
     return int(version)
+
+
+def _check_file_system(path: Path) -> None:
+    if (kind := network_file_system(path.parent)) is None:
+        return
+    danger = f"a network file system ({kind}), where SQLite can lose or corrupt data"
+    advice = "Name a directory on a local disk with --store, or a PostgreSQL URL."
+    if not path.exists():
+        raise StoreError(f"No store was made in {path.parent}: it is on {danger}. {advice}")
+    _warn_once(f"The store {path.parent} is on {danger}. {advice}")
+
+
+@cache
+def _warn_once(warning: str) -> None:
+    logging.getLogger(__name__).warning("%s", warning)
+
+
+def _prepare(db: apsw.Connection, path: Path) -> None:
+    db.set_busy_handler(busy_handler())
+    # Else a plan may depend on its parameters, and a statement is compiled anew for each call.
+    db.config(apsw.SQLITE_DBCONFIG_ENABLE_QPSG, 1)
+    if not format_of(db, path):
+        db.pragma("auto_vacuum", "FULL")  # the file shrinks as rows are packed or deleted
+    _enter_wal_mode(db)
+    db.pragma("synchronous", "NORMAL")
+    db.pragma("fullfsync", "ON")  # on macOS a plain sync does not reach the drive
+    db.pragma("foreign_keys", "ON")
+    db.pragma("secure_delete", "ON")
+    db.pragma("journal_size_limit", WAL_BYTES_KEPT)
 
 
 def _enter_wal_mode(db: apsw.Connection) -> None:
@@ -93,7 +108,7 @@ def _enter_wal_mode(db: apsw.Connection) -> None:
         time.sleep(_BUSY_STEP)
 
 
-def _busy_handler() -> Callable[[int], bool]:
+def busy_handler() -> Callable[[int], bool]:
     """SQLite's own back-off grows to 100 ms, which would starve a writer beside a flood."""
     since = 0.0
 

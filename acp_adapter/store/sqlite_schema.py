@@ -55,4 +55,61 @@ MIGRATIONS = [
         DELETE FROM search WHERE rowid = old.id;
     END;
     """,
+    """
+    ALTER TABLE sessions ADD agent TEXT;
+    ALTER TABLE sessions ADD name TEXT;
+    ALTER TABLE sessions ADD folder TEXT;
+    ALTER TABLE sessions ADD questions INTEGER NOT NULL DEFAULT -1;
+    ALTER TABLE sessions ADD additional_directories TEXT NOT NULL DEFAULT '[]';
+    ALTER TABLE sessions ADD extra TEXT NOT NULL DEFAULT '{}';
+    ALTER TABLE sessions ADD stage INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX sessions_by_folder ON sessions (folder, updated, key) WHERE listed = 1;
+    CREATE INDEX sessions_by_name ON sessions (name) WHERE name IS NOT NULL;
+    CREATE INDEX hidden_sessions ON sessions (key) WHERE stage <> 0;
+    CREATE TABLE deleted_sessions (id TEXT PRIMARY KEY) WITHOUT ROWID;
+    CREATE TABLE agent_sessions (
+        id TEXT, agent TEXT, machine TEXT, PRIMARY KEY (id, agent, machine)
+    ) WITHOUT ROWID;
+
+    ALTER TABLE events RENAME TO loose_rows;
+    ALTER TABLE loose_rows ADD size INTEGER;
+    ALTER TABLE loose_rows ADD checksum INTEGER;
+    CREATE TABLE packs (id INTEGER PRIMARY KEY AUTOINCREMENT, settled BLOB NOT NULL, stream BLOB);
+    CREATE TABLE links (
+        session INTEGER NOT NULL REFERENCES sessions,
+        seq INTEGER NOT NULL,
+        run INTEGER NOT NULL,
+        pack INTEGER NOT NULL REFERENCES packs,
+        PRIMARY KEY (session, seq)
+    ) WITHOUT ROWID;
+    CREATE INDEX links_by_pack ON links (pack);
+    CREATE TABLE unfinished_upgrade (bytes INTEGER);
+
+    DROP TRIGGER unindex;
+    DROP TABLE search_terms;
+    DROP TABLE search;
+    DROP TABLE documents;
+    CREATE TABLE search_documents (
+        id INTEGER PRIMARY KEY,
+        pack INTEGER NOT NULL REFERENCES packs ON DELETE CASCADE,
+        seq INTEGER NOT NULL,
+        time INTEGER NOT NULL
+    );
+    CREATE INDEX documents_by_pack ON search_documents (pack);
+    CREATE VIRTUAL TABLE search_index USING fts5 (
+        text, tokenize = 'trigram case_sensitive 1', detail = none,
+        content = '', contentless_delete = 1
+    );
+    CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, row);
+    CREATE TRIGGER unindex AFTER DELETE ON search_documents BEGIN
+        DELETE FROM search_index WHERE rowid = old.id;
+    END;
+
+    -- A process of format 1 that is still running fails at these, with the missing table's name.
+    CREATE VIEW events AS
+        SELECT * FROM "events (a newer acp-adapter has upgraded the store: restart this one)";
+    CREATE VIEW documents AS SELECT * FROM events;
+    CREATE VIEW search AS SELECT * FROM events;
+    CREATE VIEW search_terms AS SELECT * FROM events;
+    """,
 ]

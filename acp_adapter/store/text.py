@@ -1,11 +1,14 @@
 """The words of an event, as search indexes and finds them."""
 
+from collections.abc import Iterator
+
 from acp_adapter.store.rows import Row
 from acp_projections import Event
 from acp_projections.messages import leaves, message_text
 from acp_projections.runtime_context import is_context
 from acp_projections.surface import message_of
-from acp_wire.codec import as_object, as_text, repair_surrogates
+from acp_wire.acp import block_text
+from acp_wire.codec import Json, as_object, as_objects, as_text, repair_surrogates
 
 SEARCHED_TYPES = frozenset(
     {
@@ -13,23 +16,29 @@ SEARCHED_TYPES = frozenset(
         "assistant/message",
         "tool/call",
         "tool/result",
+        "tool/amend",
         "session/title",
         "command/run",
         "command/done",
     }
 )
 
-# Indexing a huge event would stall the turn. It is indexed as this mark, and every search reads it.
+# A huge event would hold the write lock for long. It is indexed as this mark, and always read.
 UNINDEXED = "\x01\x01\x01"
-_LARGEST_INDEXED = 256 * 1024
+_LARGEST_BODY, _MOST_INDEXED_CHARS = 2 * 1024 * 1024, 256 * 1024
 
 
 def indexed_text(row: Row) -> str:
+    """Each word once, since no word of a query has a space.
+
+    Two spaces follow each, so that every character of it starts a trigram.
+    """
     if row.type not in SEARCHED_TYPES:
         return ""
-    if len(row.body) > _LARGEST_INDEXED:
+    if len(row.body) > _LARGEST_BODY:
         return UNINDEXED
-    return searched_text(row.events()[0]).casefold()
+    text = "  ".join([*set(searched_text(row.events()[0]).casefold().split()), ""])
+    return text if len(text) <= _MOST_INDEXED_CHARS else UNINDEXED
 
 
 def searched_text(event: Event) -> str:
@@ -52,8 +61,19 @@ def _words(event: Event) -> str:
             return as_text(data.get("text"))
         case "tool/call" if "toolCall" not in data:  # ours are found by their result
             return f"{as_text(data.get('name'))} {as_text(data.get('arguments'))}"
+        case "tool/amend":
+            call = as_object(data.get("toolCall"))
+            shown = (block_text(as_object(item.get("content"))) for item in _content_of(call))
+            return "\n".join([*_heading(call), *shown])
     message = message_of(event)
     if message is None or is_context(message):
         return ""
-    call = as_object(data.get("toolCall"))
-    return "\n".join([*leaves([call.get("title"), call.get("rawInput")]), message_text(message)])
+    return "\n".join([*_heading(as_object(data.get("toolCall"))), message_text(message)])
+
+
+def _heading(call: Json) -> Iterator[str]:
+    return leaves([call.get("title"), call.get("rawInput")])
+
+
+def _content_of(call: Json) -> list[Json]:
+    return [item for item in as_objects(call.get("content")) if "content" in item]

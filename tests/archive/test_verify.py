@@ -7,6 +7,7 @@ from acp_adapter.store import open_store
 from acp_adapter.store.records import Checkpoint
 from tests.archive.files import assistant, call, chunk, fill, result, turn, user
 from tests.cli.command import sqlite_only
+from tests.store.logs import loosen
 from tests.support import postgres
 from tests.support.editor import until
 
@@ -35,20 +36,23 @@ UNPAIRED = {
     "turn_again": (turn(1) * 2, "seq 2: turn/start of turn 1 after turn 1"),
 }
 
-UPDATE = "UPDATE events SET {} WHERE session = {{key}} AND seq = {}".format
-DELETE = "DELETE FROM events WHERE session = {{key}} AND seq {}".format
-BLOB = "(SELECT {} FROM {} WHERE session = {{key}} AND {})".format
+UPDATE = "UPDATE loose_rows SET {} WHERE session = {{key}} AND seq = {}".format
+DELETE = "DELETE FROM loose_rows WHERE session = {{key}} AND seq {}".format
+FIRST_BODY = "(SELECT body FROM loose_rows WHERE session = {key} AND seq = 0)"
 TAMPERED = {
     "gap": (DELETE("= 2"), "seq 2 is missing"),
     "run_gone": (DELETE("= 3"), "seqs 3 to 5 are missing"),
     "start_gone": (DELETE("= 0"), "seq 0 is missing"),
     "end_gone": (DELETE("= 8"), "checkpoint title is of seq 8, past the log's end"),
     "twin": (
-        "INSERT INTO events SELECT session, 4, run, time, type, body FROM events"
-        " WHERE session = {key} AND seq = 8",
+        "INSERT INTO loose_rows SELECT session, 4, run, time, type, body, NULL, NULL"
+        " FROM loose_rows WHERE session = {key} AND seq = 8",
         "seq 4 is there twice",
     ),
-    "swapped": (UPDATE(f"body = {BLOB('body', 'events', 'seq = 0')}", 8), "seq 8: it is no event"),
+    "swapped": (
+        UPDATE(f"body = {FIRST_BODY}", 8),
+        "seq 8: it is no event",
+    ),
     "cut": (UPDATE("body = substr(body, 1, 30)", 2), "seq 2: it is no event"),
     "cut_title": (UPDATE("body = substr(body, 1, 30)", 0), "checkpoint title differs"),
     "cut_run": (UPDATE("body = substr(body, 1, 30)", 3), "seq 3: its row does not hold"),
@@ -97,6 +101,7 @@ def test_each_broken_pairing_is_named(cli):
 def test_each_damaged_row_is_named(cli, store):
     fill(cli, **dict.fromkeys([*TAMPERED, "sound", "forged", "other_version"], SOUND))
     assert "No damage in 13 sessions with 117 events" in cli("verify").stdout
+    loosen(store)
     for id, (sql, _) in TAMPERED.items():
         execute(store, sql.format(key=key_of(store, id)))
     forge(store, "forged", "title", b'"False"')
@@ -118,7 +123,8 @@ def test_open_work_is_no_damage_and_nothing_is_repaired(cli, store, window):
     assert (
         execute(store, f"SELECT 1 FROM checkpoints WHERE session = {key_of(store, dead.id)}") == []
     )
-    assert execute(store, "SELECT seq FROM events WHERE type = 'turn/end'") == []
+    with closing(open_store(store)) as opened:
+        assert {info.state for info in opened.every_session()} == {"running"}
 
 
 @sqlite_only
@@ -148,10 +154,11 @@ def test_fork_at_any_seq_verifies(cli, window):
 @sqlite_only
 def test_damage_to_the_database_itself_is_named(cli, store):
     fill(cli, one=SOUND, orphaned=SOUND, retyped=SOUND)
+    loosen(store)
     execute(store, "DELETE FROM sessions WHERE id = 'orphaned'")
     execute(store, UPDATE("run = 'x'", 2).format(key=key_of(store, "retyped")))
     found = findings(cli)
-    assert "events has rows that belong to no session" in found["The database"]
+    assert "loose_rows has rows that belong to no session" in found["The database"]
     assert "wrong type" in found["retyped"]
 
     [(page, size)] = execute(
@@ -169,6 +176,7 @@ def test_damage_to_the_database_itself_is_named(cli, store):
 @sqlite_only
 def test_log_that_cannot_be_folded_can_be_exported_and_deleted(cli, store):
     fill(cli, one=SOUND)
+    loosen(store)
     execute(store, "DELETE FROM checkpoints")
     execute(
         store, UPDATE("body = CAST(replace(body, 'turn\":1', 'x\":1') AS BLOB)", 1).format(key=1)
@@ -183,9 +191,10 @@ def test_log_that_cannot_be_folded_can_be_exported_and_deleted(cli, store):
 
 
 @sqlite_only
-def test_log_that_was_edited_as_text_is_read_as_edited(cli, store):
+def test_log_of_format_1_that_was_edited_as_text_is_read_as_edited(cli, store):
     cli("run", "/rename Secret")
-    execute(store, "UPDATE events SET body = replace(body, 'Secret', 'Hidden')")
+    loosen(store)
+    execute(store, "UPDATE loose_rows SET body = replace(body, 'Secret', 'Hidden')")
     exported = cli("export", cli.object("list")["sessionId"]).stdout
     assert ("Hidden" in exported, "Secret" in exported) == (True, False)
 
@@ -198,6 +207,7 @@ def test_a_store_that_is_not_there_is_reported_as_empty(cli):
 @sqlite_only
 def test_log_whose_row_has_the_wrong_type_is_named_as_damaged_and_can_be_deleted(cli, store):
     fill(cli, one=SOUND)
+    loosen(store)
     execute(store, "DELETE FROM checkpoints")
     execute(store, UPDATE("body = 7", 2).format(key=1))
     assert "Run `acp-adapter verify`" in cli("show", "one", status=1).stderr

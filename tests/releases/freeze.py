@@ -7,8 +7,11 @@ import json
 import shutil
 import subprocess
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
+from acp_adapter.store import open_store
+from acp_adapter.store.packer import pack
 from acp_adapter.store.records import FORMAT_VERSION
 from tests.support.editor import Editor, adapter_command
 from tests.support.postgres import Cluster
@@ -21,7 +24,7 @@ TURN = (
 
 
 def write_sessions(store):
-    """Every kind of event, a fork, a compaction, and a turn that a kill left open."""
+    """Every kind of event, a fork, a compaction, and a loose turn that a kill left open."""
     with Editor(adapter_command(store), "/", MACHINE) as editor:
         editor.answers["session/request_permission"] = {
             "outcome": {"outcome": "selected", "optionId": "yes"}
@@ -36,14 +39,15 @@ def write_sessions(store):
         fork = editor.load(session, "session/fork", cwd="/project").reply["sessionId"]
         for prompt in ("/compact say The gist.", "/plan say A plan."):
             editor.session(fork).prompt(prompt)
-        session.hold_turn("start-tool execute Build")
+        session.hold_turn(f"say {'A long chunk. ' * 200}\nstart-tool execute Build")
         expected = {
             s.id: {"events": s.events(), "values": s.values()}
             for s in (session, editor.session(fork))
         }
         editor.kill()
-    with Editor(adapter_command(store, agent=None), "/") as editor:
-        editor.call("session/list")  # a clean exit folds the WAL into the database
+    with closing(open_store(store)) as opened:  # closing folds the WAL into the database
+        for info in opened.every_session():
+            pack(opened, info.key, through=opened.last_seq(info.key) - 3)
     return json.dumps(expected, ensure_ascii=False) + "\n"
 
 

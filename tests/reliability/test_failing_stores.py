@@ -10,9 +10,12 @@ from pathlib import Path
 import apsw
 import pytest
 
+from acp_adapter.store import open_store
+from acp_adapter.store.records import FORMAT_VERSION
 from tests.reliability.logs import answers, endings, faults
 from tests.reliability.processes import assert_verified
 from tests.reliability.puppet import Turn
+from tests.store.logs import loosen
 from tests.support.editor import adapter_command, text_block, until
 from tests.support.postgres import execute
 
@@ -190,9 +193,10 @@ def test_a_file_that_is_no_database_is_left_as_it_is(local, directory):
 
 @pytest.mark.parametrize("type", ["turn/start", "assistant/message"])
 def test_a_damaged_log_is_named_and_harms_no_other_session(local, directory, stored, type):
+    loosen(directory)
     with closing(apsw.Connection(str(directory / "sessions.db"))) as database:
         database.execute("DELETE FROM checkpoints")
-        database.execute("UPDATE events SET body = x'00' WHERE type = ?", (type,))
+        database.execute("UPDATE loose_rows SET body = x'00' WHERE type = ?", (type,))
     editor = local()
     assert_refused(editor.session(stored).error("session/load"), "acp-adapter verify")
     assert editor.new().prompt("sleep 0.6\nsay here") == "here"
@@ -201,9 +205,10 @@ def test_a_damaged_log_is_named_and_harms_no_other_session(local, directory, sto
 def test_damage_to_an_open_session_is_told_and_harms_no_other(local, directory):
     damaged = local().new()
     damaged.prompt("say kept")
-    with closing(apsw.Connection(str(directory / "sessions.db"))) as database:
-        database.execute(
-            "INSERT INTO events SELECT session, max(seq) + 1, 0, 0, 'turn/start', x'00' FROM events"
+    with closing(open_store(str(directory))) as store:
+        store.execute(
+            "INSERT INTO loose_rows SELECT 1, ?, 0, 0, 'turn/start', x'00', NULL, NULL",
+            [store.last_seq(1) + 1],
         )
     damaged.editor.wait_until(lambda: "acp-adapter verify" in "".join(damaged.notices()))
     assert damaged.editor.new().prompt("say here") == "here"
@@ -216,7 +221,7 @@ def test_a_store_of_a_newer_format_is_left_as_it_is(local, directory, stored):
     assert_refused(editor.error("session/list"), "format 99")
     assert_refused(editor.session(stored).error("session/load"), "Upgrade")
     assert (directory / "sessions.db").read_bytes() == before
-    set_format(directory, 1)
+    set_format(directory, FORMAT_VERSION)
     assert editor.load(stored).said() == "kept"
 
 
@@ -227,7 +232,7 @@ def test_a_database_server_of_a_newer_format_is_refused(start, cluster):
     execute(url, "UPDATE acp_adapter_format SET version = 99")
     editor = start(adapter_command(url))
     assert_refused(editor.error("session/list"), "format 99")
-    execute(url, "UPDATE acp_adapter_format SET version = 1")
+    execute(url, f"UPDATE acp_adapter_format SET version = {FORMAT_VERSION}")
     assert editor.load(session).said() == "kept"
 
 

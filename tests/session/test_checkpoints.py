@@ -5,6 +5,7 @@ import pytest
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store import open_store
 from acp_projections import Unit
+from tests.store.logs import loosen
 from tests.support.editor import until
 
 
@@ -92,8 +93,9 @@ def test_a_cold_open_and_its_first_prompt_read_no_old_turn(window, store, tmp_pa
         session.prompt(f"say answer {number}")
     last_turn = session.events("turn/start")[-1]["seq"]
     first.close()
+    loosen(store)
     with closing(open_store(store)) as opened:
-        opened._execute("UPDATE events SET body = ? WHERE seq < ?", (b"unreadable", last_turn))
+        opened.execute("UPDATE loose_rows SET body = ? WHERE seq < ?", (b"unreadable", last_turn))
     second = window(*agent)
     assert [entry["title"] for entry in second.call("session/list")["sessions"]] == ["say answer 0"]
     resumed = second.resume(session)

@@ -134,7 +134,7 @@ def test_dropping_ageing_or_corrupting_checkpoints_changes_no_value(process):
             tampered.append(data.draw(st.sampled_from(wrong)))
         store.save_checkpoints(key, tampered)
         assert states(opened(sessions, session.id).fold) == states(session.fold)
-        store._execute("DELETE FROM checkpoints WHERE session = ?", (key,))
+        store.execute("DELETE FROM checkpoints WHERE session = ?", (key,))
         assert states(opened(sessions, session.id).fold) == states(session.fold)
 
     check()

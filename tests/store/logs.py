@@ -3,8 +3,9 @@
 import subprocess
 import sys
 import textwrap
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
+from acp_adapter.store import open_store
 from acp_adapter.store.rows import Row, events_of
 from acp_wire.codec import dumps
 
@@ -40,6 +41,17 @@ def seqs(rows):
 
 def whole(store, key):
     return list(store.rows(key, 0, store.last_seq(key)))
+
+
+def loosen(location):
+    """Store every log as plain loose rows with no checksum, as an upgrade leaves them at first."""
+    with closing(open_store(str(location))) as store, store.transaction():
+        logs = {info.key: whole(store, info.key) for info in store.every_session()}
+        for table in ("links", "packs", "loose_rows"):
+            store.execute(f"DELETE FROM {table}")
+        for key, rows in logs.items():
+            for row in rows:
+                store.execute("INSERT INTO loose_rows VALUES (?,?,?,?,?,?,NULL,NULL)", (key, *row))
 
 
 async def settle(store):

@@ -5,7 +5,9 @@ import random
 import pytest
 
 from acp_adapter.store.base import PAGE_BYTES, PAGE_ROWS
+from acp_adapter.store.erasure import erase_hidden
 from acp_adapter.store.errors import StoreError
+from acp_adapter.store.packer import pack
 from acp_adapter.store.records import Checkpoint
 from acp_adapter.store.rows import Row, events_of
 from tests.store.logs import append, chunks, event, new_log, said, seqs, whole
@@ -21,14 +23,20 @@ def test_rows_come_back_byte_for_byte_in_another_window(ours, theirs):
     rows = [said(0, "héllo \x00 世界"), chunks(1, 3), torn]
     key = new_log(ours, rows)
     assert whole(theirs, key) == rows
+    pack(ours, key)
+    assert whole(theirs, key) == rows
 
 
-def test_every_range_gives_exactly_its_events(ours):
+@pytest.mark.parametrize("packed", [(), (700, 1500), (1500, 9999)], ids=["none", "some", "all"])
+def test_every_range_gives_exactly_its_events(ours, packed):
     draw, rows, seq = random.Random(1), [], 0
     for _ in range(3 * PAGE_ROWS):
         rows.append(chunks(seq, draw.randint(1, 9)) if draw.random() < 0.5 else event(seq))
         seq = rows[-1].last + 1
     key = new_log(ours, rows)
+    for through in packed:
+        pack(ours, key, through)
+    assert ours.last_seq(key) == seq - 1
     encoded = [event.encoded for event in events_of(rows)]
     for _ in range(40):
         first = draw.randrange(seq + 2)
@@ -113,6 +121,7 @@ def test_deleted_log_takes_no_more_events(ours, theirs):
     key = new_log(ours)
     theirs.delete(key)
     assert not ours.try_append(key, chunks(0, 1))
+    erase_hidden(theirs)
     with pytest.raises(StoreError):
         append(ours, key, event(0))
     assert whole(ours, key) == []

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from acp_adapter.store.base import PAGE_ROWS
-from acp_adapter.store.search import search
+from acp_adapter.store.packer import pack
+from acp_adapter.store.search import PAGE_CANDIDATES, candidates, search
 from tests.store.logs import append, chunks, event, new_log, said
 
 TEXTS = [
@@ -21,7 +21,13 @@ def found(store, query, **options):
 
 
 def log_of(store, texts, **options):
-    return new_log(store, [said(seq, text) for seq, text in enumerate(texts)], **options)
+    key = new_log(store, [said(seq, text) for seq, text in enumerate(texts)], **options)
+    pack(store, key)
+    return key
+
+
+def proposed(store, word):
+    return [candidate.seq for page in candidates(store, [word], None) for candidate in page]
 
 
 def test_query_is_plain_text_in_any_case(ours):
@@ -51,8 +57,8 @@ def test_index_finds_what_a_scan_finds(ours):
 
 def test_index_spares_reading_events_without_the_word(ours):
     log_of(ours, TEXTS)
-    assert [seq for _, seq in ours.candidates(["quokka"], None)] == [0]
-    assert [seq for _, seq in ours.candidates(["迁移"], None)] == [1]
+    assert proposed(ours, "quokka") == [0]
+    assert proposed(ours, "迁移") == [1]
 
 
 def test_titles_and_commands_are_searched_and_the_stream_is_not(ours):
@@ -70,9 +76,9 @@ def test_titles_and_commands_are_searched_and_the_stream_is_not(ours):
 
 
 def test_hits_come_newest_first_across_pages(ours):
-    log_of(ours, ["needle"] * (PAGE_ROWS + 9))
-    assert found(ours, "needle", limit=999) == list(range(PAGE_ROWS + 9))[::-1]
-    assert found(ours, "needle", limit=1) == [PAGE_ROWS + 8]
+    log_of(ours, ["needle"] * (PAGE_CANDIDATES + 9))
+    assert found(ours, "needle", limit=9999) == list(range(PAGE_CANDIDATES + 9))[::-1]
+    assert found(ours, "needle", limit=1) == [PAGE_CANDIDATES + 8]
 
 
 def test_search_keeps_to_a_directory(ours):
@@ -101,10 +107,28 @@ def test_search_follows_appends_and_deletes(ours, theirs):
     assert found(theirs, "needle") == [1]
     ours.delete(key)
     log_of(ours, ["hay", "hay"])
-    assert list(theirs.candidates(["needle"], None)) == []
+    assert proposed(theirs, "needle") == []
 
 
 def test_snippet_shows_the_match_after_text_that_folding_lengthens(ours):
     log_of(ours, ["ß" * 500 + " needle " + "z" * 500])
     [hit] = search(ours, "needle")
     assert hit["snippet"] == f"…{'ß' * 29} needle {'z' * 83}…"
+
+
+def test_hits_are_in_order_of_time_whether_packed_or_loose(ours):
+    a = new_log(ours, [said(0, "needle", time=1), said(1, "needle", time=3)], id="a")
+    b = new_log(ours, [said(0, "needle", time=2), said(1, "needle", time=4)], id="b")
+    for key, through in (a, -1), (b, 0), (a, 1), (b, 1):
+        pack(ours, key, through)
+        hits = [(hit["sessionId"], hit["seq"]) for hit in search(ours, "needle")]
+        assert hits == [("b", 1), ("a", 1), ("b", 0), ("a", 0)]
+
+
+def test_late_change_to_a_tool_call_is_searched(ours):
+    content = [{"type": "content", "content": {"type": "text", "text": "built"}}]
+    call = {"title": "make", "rawInput": {"target": "docs"}, "content": content}
+    key = new_log(ours, [event(0, "tool/amend", callId="c", toolCall=call)])
+    assert found(ours, "make docs built") == [0]
+    pack(ours, key)
+    assert (found(ours, "make docs built"), found(ours, "content")) == ([0], [])

@@ -4,9 +4,12 @@ import random
 
 import pytest
 
+from acp_adapter.domains.status import STATUS
 from acp_adapter.store.base import PAGE_ROWS
+from acp_adapter.store.erasure import erase_hidden
 from acp_adapter.store.errors import StoreError
-from acp_adapter.store.records import Checkpoint, SessionInfo
+from acp_adapter.store.records import Checkpoint
+from acp_projections import Fold
 from tests.store.logs import append, chunks, event, new_log, said, whole
 
 
@@ -16,7 +19,9 @@ def ids(sessions):
 
 def test_new_session_is_found_by_its_id(ours, theirs):
     made = ours.create("a", "/project", 7)
-    assert made == SessionInfo(made.key, "a", "/project", 7, 7, None, 0, None, 0, 0)
+    assert made[1:10] == ("a", "/project", 7, 7, None, 0, None, 0, 0)
+    assert (made.agent, made.name, made.folder, made.state) == (None, None, None, "idle")
+    assert (made.additional_directories, made.extra) == ([], {})
     assert theirs.info("a") == made
 
 
@@ -89,6 +94,65 @@ def test_delete_leaves_nothing_and_its_key_is_never_used_again(ours):
     key = new_log(ours, [said(0, "hello")])
     ours.save_checkpoints(key, [Checkpoint.sealed(key, "a", 1, 0, b"1")])
     ours.delete(key)
+    erase_hidden(ours)
     assert (ours.info("s"), whole(ours, key), ours.checkpoints(key)) == (None, [], [])
     assert ours.damage() == []
     assert new_log(ours) != key
+
+
+def test_deleted_and_bound_ids_are_known_after_their_log_is_gone(ours, theirs):
+    long_id = random.Random(1).randbytes(500).hex()
+    binds = [
+        event(seq, "agent/bind", agent="a", agentSession=id, machine="m")
+        for seq, id in enumerate(["own", "own", long_id])
+    ]
+    ours.delete(new_log(ours, binds))
+    erase_hidden(ours)
+    new_log(ours, id="kept")
+    asked = [*map(str, range(3000)), "s", "own", long_id, "kept", "\x00"]
+    assert theirs.known(asked) == ({"kept"}, {"s"}, {"own", long_id})
+    new_log(ours)
+    assert theirs.known(["s"]) == ({"s"}, set(), set())
+
+
+def test_moved_session_is_listed_by_its_new_path_or_by_its_folder(ours):
+    keys = [new_log(ours, [event(0, "turn/start", n)], id=str(n), cwd="/old") for n in range(4)]
+    ours.move(keys[0], "/new", ["/lib", "/é"], "1:2")
+    ours.move(keys[1], "/link", [], "1:2")
+    ours.move(keys[2], "/new", [], None)
+    assert ours.info("0").additional_directories == ["/lib", "/é"]
+    assert ids(ours.listed(9, "/old")) == ["3"]
+    assert ids(ours.listed(9, "/new", folder="1:2")) == ["2", "1", "0"]
+    assert ids(ours.listed(1, "/new", before=(2, keys[2]), folder="1:2")) == ["1"]
+
+
+def test_name_is_given_once_in_a_folder(ours):
+    a, b, c = (new_log(ours, id=id, cwd=cwd) for id, cwd in zip("abc", "xxy", strict=True))
+    assert [ours.set_name(key, "ci") for key in (a, a, b, c)] == [True, True, False, True]
+    assert (ours.named("ci", "x").id, ours.named("ci", "z")) == ("a", None)
+    ours.move(a, "x", [], "1:2")
+    assert ours.named("ci", "z", "1:2").id == "a"
+    ours.move(c, "z", [], "1:2")
+    assert ours.info("c").name is None
+    ours.delete(a)
+    assert ours.set_name(b, "ci")
+
+
+def test_index_keeps_the_last_agent_and_further_fields(ours):
+    key = new_log(ours, [event(n, "request/context", provider=p) for n, p in enumerate("ab")])
+    ours.set_extra(key, {"archived": True, "text": "\x00"})
+    assert (ours.info("s").agent, ours.info("s").extra) == ("b", {"archived": True, "text": "\x00"})
+
+
+def test_state_is_that_of_the_status_projection_however_the_events_are_committed(ours):
+    draw, fold, key, seq = random.Random(1), Fold([STATUS]), new_log(ours), 0
+    types = ["turn/start", "turn/end", *["permission/asked", "permission/decided"] * 4]
+    for _ in range(150):
+        rows = []
+        for type in draw.choices(types, k=draw.randint(1, 5)):
+            aside = {"betweenTurns": "b"} if "perm" in type and draw.random() < 0.1 else {}
+            rows.append(event(seq + len(rows), type, turn=1, **aside))
+            fold.advance(rows[-1].events()[0])
+        append(ours, key, *rows)
+        seq += len(rows)
+        assert ours.info("s").state == fold.value("status")["state"]

@@ -9,7 +9,7 @@ import pytest
 from acp_adapter.store import STORE_VARIABLE, open_store
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.sqlite import DATABASE_NAME
-from tests.store.logs import new_log, process, said, seqs, whole
+from tests.store.logs import new_log, process, said
 
 
 def execute(directory, sql):
@@ -65,7 +65,7 @@ def test_store_works_again_once_there_is_room(opened, tmp_path):
     store = opened(tmp_path)
     key = new_log(store, [said(0, "kept")])
     script = f"""
-        import resource
+        import os, resource
         from acp_adapter.store.errors import StoreError
         from acp_adapter.store.rows import Row
         store = open_store(location)
@@ -74,7 +74,7 @@ def test_store_works_again_once_there_is_room(opened, tmp_path):
             resource.setrlimit(resource.RLIMIT_FSIZE, (limit, most))
             try:
                 with store.transaction({key}, durable=True):
-                    store.append({key}, [Row.of_chunks(1, 1, [b"1" * (8 << 20)])])
+                    store.append({key}, [Row.of_chunks(1, 1, [os.urandom(8 << 20)])])
                 print("written")
             except StoreError as error:
                 print(error)
@@ -83,11 +83,11 @@ def test_store_works_again_once_there_is_room(opened, tmp_path):
         refusal, success = writer.stdout.read().splitlines()
     assert "size limit" in refusal
     assert success == "written"
-    assert (seqs(whole(store, key)), store.damage()) == ([0, 1], [])
+    assert (store.last_seq(key), store.damage()) == (1, [])
 
 
 def test_events_without_a_session_are_damage(opened, tmp_path):
     store = opened(tmp_path)
     new_log(store, [said(0, "orphan")])
     execute(tmp_path, "DELETE FROM sessions")
-    assert "events has rows that belong to no session" in store.damage()
+    assert "loose_rows has rows that belong to no session" in store.damage()

@@ -6,14 +6,13 @@ its errors. So no part of the URL, and nothing that libpq says about it, is ever
 
 import os
 import re
-from typing import Any
+from contextlib import closing
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from acp_adapter.store.errors import StoreError
-
-Connection = psycopg.Connection[tuple[Any, ...]]
+from acp_adapter.store.postgres.driver import Connection
 
 _OLDEST_SERVER = 14
 _CONNECT_SECONDS = "10"
@@ -31,7 +30,7 @@ _SETTINGS = """
     SET tcp_keepalives_interval = 5;
     SET tcp_keepalives_count = 3;
     SET tcp_user_timeout = 30000;
-    SET lock_timeout = '60s';
+    SET lock_timeout = '20s';
     -- A lease lasts while its connection does, however quiet the turn.
     SET idle_session_timeout = 0;
     -- A writer must see what was committed while it waited for its lock.
@@ -81,13 +80,35 @@ def conninfo_of(url: str) -> str:
 
 def connect(conninfo: str) -> Connection:
     try:
-        return psycopg.connect(conninfo, autocommit=True)
+        connection = Connection.connect(conninfo, autocommit=True)
     except UnicodeError:
         raise StoreError(_MALFORMED) from None
     except psycopg.Error as error:
         causes = (cause for pattern, cause in _CAUSES.items() if re.search(pattern, str(error)))
         cause = next(causes, "the attempt failed. Try the URL with psql to see why")
         raise StoreError(f"Cannot connect to the store's PostgreSQL server: {cause}.") from None
+    connection.silence_seconds = int(str(conninfo_to_dict(conninfo)["tcp_user_timeout"])) / 1000
+    return connection
+
+
+def refuse_transaction_pooling(connection: Connection, ours: int, conninfo: str) -> None:
+    """Such a pooler lends one server process to several clients, and their leases with it."""
+    if ours == connection.info.backend_pid:  # a pooler makes up the one that it announces
+        return
+    with closing(connect(conninfo)) as other:
+        other.execute("BEGIN")
+        is_shared = server_process(other) == ours or server_process(connection) != ours
+        other.execute("ROLLBACK")
+    if is_shared:
+        raise StoreError(
+            "The store's URL leads to a pooler in transaction mode, where leases and LISTEN do not "
+            "work. Name the PostgreSQL server itself, or a pool in session mode."
+        )
+
+
+def server_process(connection: Connection) -> int:
+    [(pid,)] = connection.execute("SELECT pg_backend_pid()", prepare=False)
+    return int(pid)
 
 
 def configure(connection: Connection) -> None:

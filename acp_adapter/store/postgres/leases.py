@@ -1,6 +1,8 @@
 """Leases as advisory locks. The server frees them when their connection ends."""
 
-from acp_adapter.store.base import lease_number
+from collections.abc import Sequence
+
+from acp_adapter.store.database import lease_number
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.postgres.connection import PostgresConnection
 
@@ -11,7 +13,7 @@ class AdvisoryLeases:
         self._to_unlock: list[AdvisoryLease] = []
 
     def take(self, connection: PostgresConnection, name: str) -> "AdvisoryLease | None":
-        number = lease_number(f"{connection.store_number} {name}")
+        number = _number(connection, name)
         if number in self._taken and self._taken[number].held:
             return None  # a connection never conflicts with its own lock
         [(taken,)] = connection.execute("SELECT pg_try_advisory_lock(%s)", [number])
@@ -19,6 +21,15 @@ class AdvisoryLeases:
             return None
         lease = self._taken[number] = AdvisoryLease(self, connection, number)
         return lease
+
+    def taken(self, connection: PostgresConnection, names: Sequence[str]) -> set[str]:
+        held = connection.execute(
+            "SELECT classid::bigint << 32 | objid::bigint FROM pg_locks"
+            " WHERE locktype = 'advisory' AND objsubid = 1 AND granted"
+            " AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+        )
+        numbers = {number for (number,) in held}
+        return {name for name in names if _number(connection, name) in numbers}
 
     def holds(self, lease: "AdvisoryLease") -> bool:
         return self._taken.get(lease.number) is lease
@@ -36,6 +47,10 @@ class AdvisoryLeases:
                 lease.connection.execute("SELECT pg_advisory_unlock(%s)", [lease.number])
             except StoreError:
                 lease.connection.close()
+
+
+def _number(connection: PostgresConnection, name: str) -> int:
+    return lease_number(f"{connection.store_number} {name}")
 
 
 class AdvisoryLease:

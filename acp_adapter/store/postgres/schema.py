@@ -1,10 +1,5 @@
 """The PostgreSQL store's format. Step N takes it from format N to N + 1, and is never edited."""
 
-from acp_adapter.store.base import lease_number
-from acp_adapter.store.errors import newer_format
-from acp_adapter.store.postgres.conninfo import Connection
-from acp_adapter.store.records import FORMAT_VERSION
-
 MIGRATIONS = [
     """
     CREATE TABLE acp_adapter_format (version integer NOT NULL);
@@ -97,35 +92,91 @@ MIGRATIONS = [
         END IF;
     END $$;
     """,
+    """
+    ALTER TABLE sessions
+        ADD agent text,
+        ADD name text,
+        ADD folder text,
+        ADD questions integer NOT NULL DEFAULT -1,
+        ADD additional_directories text NOT NULL DEFAULT '[]',
+        ADD extra text NOT NULL DEFAULT '{}',
+        ADD stage integer NOT NULL DEFAULT 0;
+    CREATE INDEX sessions_by_folder ON sessions (folder, updated, key) WHERE listed = 1;
+    CREATE INDEX hidden_sessions ON sessions (key) WHERE stage <> 0;
+    CREATE TABLE deleted_sessions (id text COLLATE "C" PRIMARY KEY);
+    CREATE TABLE agent_sessions (
+        id text COLLATE "C" NOT NULL, agent text NOT NULL, machine text NOT NULL
+    );
+    -- These can be longer than an entry of a B-tree may be.
+    CREATE INDEX sessions_by_name ON sessions USING hash (name);
+    CREATE INDEX agent_sessions_by_id ON agent_sessions USING hash (id);
+
+    -- Long values come compressed.
+    ALTER TABLE events RENAME TO loose_rows;
+    ALTER TABLE loose_rows ADD size bigint, ADD checksum bigint,
+        ALTER body SET STORAGE EXTERNAL, SET (toast_tuple_target = 8160);
+    CREATE TABLE packs (
+        id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, settled bytea NOT NULL, stream bytea
+    );
+    ALTER TABLE packs ALTER settled SET STORAGE EXTERNAL, ALTER stream SET STORAGE EXTERNAL;
+    CREATE TABLE links (
+        session bigint NOT NULL REFERENCES sessions,
+        seq bigint NOT NULL,
+        run integer NOT NULL,
+        pack bigint NOT NULL REFERENCES packs,
+        PRIMARY KEY (session, seq)
+    );
+    CREATE INDEX links_by_pack ON links (pack);
+    CREATE TABLE unfinished_upgrade (bytes bigint);
+
+    DROP TABLE documents;
+    CREATE TABLE search_documents (
+        pack bigint NOT NULL REFERENCES packs ON DELETE CASCADE,
+        seq bigint NOT NULL,
+        time bigint NOT NULL,
+        trigrams tsvector NOT NULL
+    );
+    CREATE INDEX documents_by_pack ON search_documents (pack);
+    CREATE INDEX search_index ON search_documents USING gin (trigrams);
+
+    -- Be a log's only writer until the transaction ends, and learn its last seq.
+    CREATE FUNCTION lock_session(log bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+    BEGIN
+        PERFORM pg_advisory_xact_lock(lock_space(), (log % 2147483648)::integer);
+        RETURN coalesce((
+            SELECT coalesce(
+                (SELECT seq + greatest(run, 1) FROM loose_rows
+                 WHERE session = log ORDER BY seq DESC LIMIT 1),
+                (SELECT seq + run FROM links WHERE session = log ORDER BY seq DESC LIMIT 1)
+            ) FROM sessions WHERE key = log AND stage <> 2
+        ), 0) - 1;
+    END $$;
+
+    CREATE PROCEDURE append_row(
+        channel text, log bigint, seq bigint, run integer, at bigint, type text, body bytea,
+        size bigint, checksum bigint, INOUT appended boolean
+    ) LANGUAGE plpgsql AS $$
+    BEGIN
+        appended := lock_session(log) + 1 = seq;
+        IF appended THEN
+            INSERT INTO loose_rows SELECT log, seq, run, at, type, body, size, checksum
+            FROM sessions WHERE key = log AND stage <> 2;
+            appended := FOUND;
+        END IF;
+        COMMIT;
+        IF appended THEN
+            PERFORM announce(channel, log);
+        END IF;
+    END $$;
+
+    -- A process of format 1 that is still running fails at these views, as does its `lock_log`.
+    CREATE FUNCTION refuse_format_1() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS $$
+    BEGIN
+        RAISE 'a newer acp-adapter has upgraded the store: restart this one';
+    END $$;
+    CREATE VIEW events AS
+        SELECT session, seq, run, time, type, body FROM loose_rows WHERE refuse_format_1();
+    CREATE VIEW documents AS SELECT pack AS id, pack AS session, seq, trigrams
+        FROM search_documents WHERE refuse_format_1();
+    """,
 ]
-
-_MIGRATION_LOCK = lease_number("acp-adapter migration")
-
-
-def prepare(connection: Connection) -> int:
-    """Find or create the store. Gives a number that no other store of the database has."""
-    number, version = _find(connection)
-    if version < FORMAT_VERSION:
-        # Locked outside the transaction, so that it begins with the catalog as a rival left it.
-        connection.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
-        with connection.transaction():
-            for step in MIGRATIONS[_find(connection)[1] :]:
-                connection.execute(step)
-            connection.execute("UPDATE acp_adapter_format SET version = %s", [FORMAT_VERSION])
-        connection.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
-        number, _ = _find(connection)
-    return number
-
-
-def _find(connection: Connection) -> tuple[int, int]:
-    # From here on, no table of an earlier schema on the path can stand in for one of ours.
-    found = connection.execute(
-        "SELECT oid, set_config('search_path', relnamespace::regnamespace::text, false)"
-        " FROM pg_class WHERE oid = to_regclass('acp_adapter_format')"
-    ).fetchone()
-    if found is None:
-        return 0, 0
-    [(version,)] = connection.execute("SELECT max(version) FROM acp_adapter_format")
-    if version > FORMAT_VERSION:
-        raise newer_format(version, FORMAT_VERSION)
-    return found[0], version

@@ -2,40 +2,41 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
 
 from acp_adapter.store import base
-from acp_adapter.store.base import Lease, Store
-from acp_adapter.store.batches import Batch
-from acp_adapter.store.errors import StoreError
+from acp_adapter.store.base import Store
+from acp_adapter.store.database import Lease, lease_number
+from acp_adapter.store.errors import NoStore, StoreError
+from acp_adapter.store.loose import LooseRow
 from acp_adapter.store.postgres.connection import PostgresConnection
 from acp_adapter.store.postgres.conninfo import conninfo_of
 from acp_adapter.store.postgres.leases import AdvisoryLeases
+from acp_adapter.store.postgres.schema import MIGRATIONS
 from acp_adapter.store.postgres.trigrams import query_for, trigrams
-from acp_adapter.store.records import SessionInfo
+from acp_adapter.store.records import FORMAT_VERSION
 from acp_adapter.store.rows import Row
 from acp_adapter.store.text import storable
 
 _SHORT_LOCK_WAIT = "SET lock_timeout = '100ms'"
 _REST_SECONDS = 0.002
 
-_INSERT_BATCH = f"""
-    WITH logged AS (
-        INSERT INTO events (session, {base.ROW_COLUMNS}) SELECT %s, *
-        FROM unnest(%b::bigint[], %b::integer[], %b::bigint[], %b::text[], %b::bytea[])
-    ), indexed AS (
-        INSERT INTO documents (session, seq, trigrams)
-        SELECT %s, seq, array_to_tsvector(string_to_array(terms, ' '))
-        FROM unnest(%t::bigint[], %t::text[]) AS texts (seq, terms)
+_MIGRATION_LOCK = lease_number("acp-adapter migration")
+
+_INSERT_ROWS = f"""
+    INSERT INTO loose_rows (session, {base.LOOSE_COLUMNS}) SELECT ?, * FROM unnest(
+        %b::bigint[], %b::integer[], %b::bigint[], %b::text[], %b::bytea[], %b::bigint[],
+        %b::bigint[]
     )
-    UPDATE sessions SET
-        updated = greatest(updated, %s), listed = listed | %s, title = coalesce(%s, title)
-    WHERE key = %s AND %s
+"""
+_INSERT_DOCUMENTS = """
+    INSERT INTO search_documents SELECT ?, seq, time, array_to_tsvector(string_to_array(terms, ' '))
+    FROM unnest(%t::bigint[], %t::bigint[], %t::text[]) AS texts (seq, time, terms)
 """
 
 
@@ -50,7 +51,8 @@ class _Transaction:
 class PostgresStore(Store):
     is_remote = True
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, create: bool) -> None:
+        super().__init__()
         self._conninfo = conninfo_of(url)
         self._leases = AdvisoryLeases()
         self._open: _Transaction | None = None
@@ -63,61 +65,60 @@ class PostgresStore(Store):
         self._connection = self._reported_connection = PostgresConnection(
             self._conninfo, self._wake
         )
+        if not create and not self._connection.store_number:
+            self.close()
+            raise NoStore("in that PostgreSQL database and schema")
 
     def fail_when_busy(self) -> None:
         self._waits = False
         self._connected().script(_SHORT_LOCK_WAIT)
 
-    @contextmanager
-    def transaction(self, session: int | None = None, *, durable: bool = False) -> Iterator[None]:
+    def transaction(
+        self, session: int | None = None, *, durable: bool = False
+    ) -> AbstractContextManager[None]:
         """Every commit is durable here: the server can crash while what it took is on show."""
-        if self._open is not None:
-            if session is not None and session not in self._open.locked:
-                self._lock(self._open, session)
+        return self._transaction(session, locks_at_once=True)
+
+    def writing(self, session: int) -> AbstractContextManager[None]:
+        return self._transaction(session, locks_at_once=False)
+
+    @contextmanager
+    def _transaction(self, session: int | None, locks_at_once: bool) -> Iterator[None]:
+        with ExitStack() as stack:
+            statements = [] if self._open else ["BEGIN"]
+            transaction = self._open or stack.enter_context(self._outermost())
+            if session is not None and session not in transaction.locked:
+                transaction.locked.add(session)
+                statements.append(f"SELECT lock_session({session:d})")
+                if locks_at_once:
+                    [(transaction.last_seqs[session],)] = self._connection.script(*statements)
+                    statements = []
+            for statement in statements:
+                self._connection.defer(statement)
             yield
-            return
+
+    @contextmanager
+    def _outermost(self) -> Iterator[_Transaction]:
         connection = self._connected()
         self._open = transaction = _Transaction()
         try:
-            if session is None:
-                connection.script("BEGIN")
-            else:
-                self._lock(transaction, session, "BEGIN")
-            yield
+            yield transaction
             connection.commit(announcing=transaction.touched)
         finally:
             self._open = None
             connection.roll_back()
             self._leases.unlock_released()
 
-    def _lock(self, transaction: _Transaction, session: int, *before: str) -> None:
-        [(last_seq,)] = self._connection.script(*before, f"SELECT lock_log({session:d})")
-        transaction.locked.add(session)
-        transaction.last_seqs[session] = last_seq
-
     def last_seq(self, session: int) -> int:
         if self._open is not None and session in self._open.last_seqs:
             return self._open.last_seqs[session]
         return super().last_seq(session)
 
-    def try_append(self, session: int, row: Row) -> bool:
-        connection = self._connected()
-        [(appended,)] = connection.execute(
-            "CALL append_if_next(%s, %s, %s, %s, %s, %s, %s, NULL)",
-            (connection.channel(session), session, *row),
-        )
-        return bool(appended)
-
-    def delete(self, session: int) -> None:
-        with self._changing(session):
-            super().delete(session)
-
-    def request_cancel(self, session: int, turn: int) -> None:
-        with self._changing(session):
-            super().request_cancel(session, turn)
-
     def lease(self, name: str) -> Lease | None:
         return self._leases.take(self._connected(), name)
+
+    def leased(self, names: Sequence[str]) -> set[str]:
+        return self._leases.taken(self._connected(), names) if names else set()
 
     def watch(self, session: int) -> None:
         self._watched.add(session)
@@ -155,69 +156,110 @@ class PostgresStore(Store):
                 await news.wait()
         self._woken_at = anyio.current_time()
 
-    def candidates(self, words: list[str], cwd: str | None) -> Iterator[tuple[SessionInfo, int]]:
-        where, values = ("true", []) if cwd is None else self._in_directory(cwd)
-        sql = (
-            f"SELECT documents.id, seq, {base.SESSION_COLUMNS}"
-            " FROM documents JOIN sessions ON sessions.key = documents.session"
-            f" WHERE trigrams @@ %s::tsquery AND {where.replace('?', '%s')} AND documents.id < %s"
-            f" ORDER BY documents.id DESC LIMIT {base.PAGE_ROWS}"
-        )
-        before = 2**62
-        while True:
-            with self.transaction():
-                # The best plan depends on the words: sort a rare one's hits, scan for a common one.
-                self._connection.script("SET LOCAL enable_sort = on")
-                page = self._connection.execute(
-                    sql, [query_for(words), *values, before], prepare=False
-                )
-            yield from ((SessionInfo(*columns), seq) for _, seq, *columns in page)
-            if len(page) < base.PAGE_ROWS:
-                return
-            before = page[-1][0]
+    def index_terms(self, text: str) -> str:
+        return trigrams(text)
+
+    def add_documents(self, pack: int, documents: Sequence[tuple[int, int, str]]) -> None:
+        if documents:
+            self.write(_INSERT_DOCUMENTS, (pack, *map(list, zip(*documents, strict=True))))
+
+    def matching_documents(self, words: list[str]) -> tuple[str, list[Any]]:
+        return "trigrams @@ ?::tsquery", [query_for(words)]
+
+    def execute_sorted(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        connection = self._connected()
+        connection.defer("SELECT set_config('enable_sort', 'on', true)")
+        # Not prepared, since the best plan depends on the words.
+        return connection.execute(sql.replace("?", "%s"), parameters, prepare=False)
+
+    def vacuum(self) -> None:
+        """The server keeps most of the space, for new rows."""
+        with self._connected().without_time_limit():
+            self._connection.script(
+                "VACUUM loose_rows, packs, links, search_documents, checkpoints"
+            )
+
+    def format(self) -> int:
+        return self._connected().find_store()
+
+    @contextmanager
+    def migration(self) -> Iterator[None]:
+        connection = self._connected()
+        with connection.without_time_limit():
+            # Locked outside the transaction, so that it begins with the catalog as a rival left it.
+            connection.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+            try:
+                with self.transaction():
+                    if 0 < self.format() < FORMAT_VERSION:
+                        self.execute("LOCK TABLE events, sessions")
+                    yield
+            finally:
+                with suppress(StoreError):
+                    connection.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])
+        self.format()
+
+    def change_schema(self, format: int) -> None:
+        self._connection.script(*MIGRATIONS[format:])
+        self.execute("UPDATE acp_adapter_format SET version = ?", [FORMAT_VERSION])
 
     def damage(self) -> list[str]:
         sql = "SELECT 1 FROM {} WHERE NOT EXISTS (SELECT FROM sessions s WHERE s.key = session)"
-        return [
-            f"{table} has rows that belong to no session"
-            for table in base.TABLES_OF_A_SESSION
-            if self._execute(f"{sql.format(table)} LIMIT 1")
-        ]
+        with self._connected().without_time_limit():
+            return [
+                f"{table} has rows that belong to no session"
+                for table in base.TABLES_OF_A_SESSION
+                if self.execute(f"{sql.format(table)} LIMIT 1")
+            ]
 
     def close(self) -> None:
         self._closed = True
         self._connection.close()
 
-    def _execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         return self._connected().execute(sql.replace("?", "%s"), parameters)
 
+    def write(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        assert self._open is not None
+        self._connection.defer(sql.replace("?", "%s"), parameters)
+
+    def append(self, session: int, rows: Iterable[Row]) -> None:
+        with self.writing(session):
+            super().append(session, rows)
+
     def _page(
-        self, session: int, first: int, last: int, settled: bool, backward: bool
-    ) -> list[Row]:
+        self, session: int, first: int, last: int, settled: bool, backward: bool, most_bytes: int
+    ) -> list[Any]:
         order = f"ORDER BY seq {'DESC' if backward else ''}"
-        # A long body's length is known without reading it, so only the page's own are fetched.
+        limited = f"{order} LIMIT {base.PAGE_ROWS}"
+        both = " UNION ALL ".join(f"({query} {limited})" for query in base.page_queries(settled))
+        # A long value's length is known without reading it, so only the page's own are fetched.
         sql = f"""
-            SELECT {base.ROW_COLUMNS} FROM (
-                SELECT *, sum(length(body)) OVER ({order} ROWS UNBOUNDED PRECEDING) AS size
-                FROM events WHERE session = ? AND seq BETWEEN ? AND ?
-                {f"AND {base.SETTLED}" if settled else ""} {order} LIMIT {base.PAGE_ROWS}
-            ) AS page WHERE size - length(body) < {base.PAGE_BYTES} {order}
+            SELECT {base.LOOSE_COLUMNS}, stream FROM (
+                SELECT *, sum(length(body) + coalesce(length(stream), 0)) OVER (
+                    {order} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING
+                ) AS bytes_before FROM ({both}) AS records {limited}
+            ) AS page WHERE coalesce(bytes_before, 0) < ? {order}
         """
-        return list(map(Row._make, self._execute(sql, (session, first, last))))
+        return self.execute(sql, (*base.page_parameters(session, first, last), most_bytes))
 
-    def _insert(self, session: int, batch: Batch) -> None:
-        columns = map(list, zip(*batch.rows, strict=True))
-        texts = list(batch.texts), list(map(trigrams, batch.texts.values()))
-        summary = batch.updated or 0, batch.listed, batch.title, session, batch.updated is not None
-        with self._changing(session):
-            self._connection.execute(_INSERT_BATCH, (session, *columns, session, *texts, *summary))
+    def _insert(self, session: int, rows: list[LooseRow]) -> None:
+        with self.changing(session):
+            self.write(_INSERT_ROWS, (session, *map(list, zip(*rows, strict=True))))
 
-    def _in_directory(self, cwd: str) -> tuple[str, list[Any]]:
+    def _insert_if_next(self, session: int, row: LooseRow) -> bool:
+        connection = self._connected()
+        [(appended,)] = connection.execute(
+            "CALL append_row(%s, %s, %s, %s, %s, %s, %s, %s, %s, NULL)",
+            (connection.channel(session), session, *row),
+        )
+        return bool(appended)
+
+    def in_directory(self, cwd: str) -> tuple[str, list[Any]]:
         return "right(cwd, 200) = right(?, 200) AND cwd = ?", [storable(cwd)] * 2
 
     @contextmanager
-    def _changing(self, session: int) -> Iterator[None]:
-        with self.transaction(session):
+    def changing(self, session: int) -> Iterator[None]:
+        with self.writing(session):
             assert self._open is not None
             self._open.last_seqs.pop(session, None)
             self._open.touched.add(session)

@@ -7,7 +7,7 @@ _MOST_TRIGRAMS = 50_000  # a tsvector holds 1 MB
 
 def trigrams(text: str) -> str:
     """Separated by spaces. Each word's last two are shorter, so every character starts one."""
-    found = {word[at : at + 3] for word in set(text.split()) for at in range(len(word))}
+    found = {word[at : at + 3] for word in text.split() for at in range(len(word))}
     return " ".join(found) if len(found) <= _MOST_TRIGRAMS else UNINDEXED
 
 

@@ -136,5 +136,5 @@ def test_events_without_a_session_are_damage(cluster, opened):
     url = cluster.fresh_url()
     store = opened(url)
     new_log(store, [chunks(0, 1)])
-    execute(url, "ALTER TABLE events DROP CONSTRAINT events_session_fkey; DELETE FROM sessions")
-    assert store.damage() == ["events has rows that belong to no session"]
+    execute(url, "ALTER TABLE loose_rows DROP CONSTRAINT events_session_fkey; DELETE FROM sessions")
+    assert store.damage() == ["loose_rows has rows that belong to no session"]

@@ -95,7 +95,7 @@ def test_lone_run_waits_for_a_transaction_and_loses_to_it(cluster, ours, theirs)
 
 def test_lone_run_leaves_no_gap_where_a_failover_lost_commits(store, ours):
     key = new_log(ours, [chunks(0, 2), chunks(2, 2)])
-    execute(store, "DELETE FROM events WHERE seq = 2")
+    execute(store, "DELETE FROM loose_rows WHERE seq = 2")
     assert not ours.try_append(key, chunks(4, 1))
 
 

@@ -1,0 +1,43 @@
+"""A loose row: one that was committed by itself, and is not yet in a pack."""
+
+import zlib
+from typing import NamedTuple
+
+from acp_adapter.store.errors import BadChecksum
+from acp_adapter.store.rows import Row
+from acp_adapter.store.zstd import zstd
+
+# From about here on, compressing a body costs less than writing the pages that it saves.
+_SMALLEST_COMPRESSED = 2048
+_LEVEL = 1
+
+
+class LooseRow(NamedTuple):
+    seq: int
+    run: int
+    time: int
+    type: str
+    body: bytes
+    size: int | None
+    """The body's own length, if it is compressed."""
+    checksum: int | None
+    """None for a row of format 1."""
+
+    @classmethod
+    def of(cls, row: Row) -> "LooseRow":
+        seq, run, time, type, body = row
+        size = None
+        if len(body) >= _SMALLEST_COMPRESSED:
+            size, body = len(body), zstd.compress(body, _LEVEL)
+        return cls(seq, run, time, type, body, size, _checksum(seq, run, time, type, body, size))
+
+    def row(self) -> Row:
+        """Raises `BadChecksum`."""
+        seq, run, time, type, body, size, checksum = self
+        if checksum is not None and checksum != _checksum(seq, run, time, type, body, size):
+            raise BadChecksum
+        return Row(seq, run, time, type, body if size is None else zstd.decompress(body))
+
+
+def _checksum(seq: int, run: int, time: int, type: str, body: bytes, size: int | None) -> int:
+    return zlib.crc32(body, zlib.crc32(f"{seq} {run} {time} {type} {size}".encode()))
