@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: demo test test-python test-typescript test-real torture bench lint schema
+.PHONY: demo test test-python test-typescript test-real test-editors torture bench lint schema
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -37,9 +37,15 @@ else
 	@echo "SKIPPED: the TypeScript tests need Node 20 or later, and npm is not on PATH."
 endif
 
+# All ten agents, or some: make test-real AGENTS=claude,pi
 test-real: $(VENV)/.installed-tools
-	$(BIN)/python -m tests.real.install
-	$(BIN)/python -m pytest -q tests/real
+	$(BIN)/python -m tests.real.install --agents='$(AGENTS)'
+	$(BIN)/python -m pytest -q tests/real --agents='$(AGENTS)' $(ARGS)
+
+# The real Zed, with screenshots: make test-editors ARGS=--reopens=10
+test-editors: $(VENV)/.installed-tools
+	$(BIN)/python -m tests.editors.install
+	$(BIN)/python -m pytest -q tests/editors $(ARGS)
 
 torture: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.torture $(ARGS)

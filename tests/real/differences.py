@@ -27,7 +27,7 @@ def capabilities(alone, behind):
 
 
 def commands(alone, behind):
-    """A list of ours opens the session. Then ours head each of the agent's."""
+    """A list of ours opens the session, unless the agent's is there. Ours head each of those."""
     openings = behind.of_kind("available_commands_update")[:1]
     sent = {each["name"]: each for item in openings for each in item.update["availableCommands"]}
     ours = {name: sent.get(name) for name in OUR_COMMANDS}
@@ -38,17 +38,40 @@ def commands(alone, behind):
             if each["name"] in ours.keys() - yielded:
                 each["name"] = f"agent-{each['name']}"
         theirs[:0] = [each for name, each in ours.items() if name not in yielded]
-    opening = _update(alone, "available_commands_update", availableCommands=[*ours.values()])
-    alone.received.insert(0, opening)
+    if sent.keys() <= ours.keys():
+        opening = _update(alone, "available_commands_update", availableCommands=[*ours.values()])
+        alone.received.insert(0, opening)
 
 
 def options(alone, behind):
     opened = [item.payload for item in behind.of_kind("session/new")]
     ours = [o for reply in opened for o in reply["configOptions"] if o["id"] == "permissions"]
+    _modes_and_models_as_options(alone)
     for item in alone.received:
         holder = item.update or item.payload or {}
         if "configOptions" in holder or item.kind == "session/new":
             holder.setdefault("configOptions", []).append(ours[0] if ours else None)
+
+
+def _modes_and_models_as_options(run):
+    """For an agent with no options. The script's one change of mode is to `plan`."""
+    [opened] = (item.payload for item in run.of_kind("session/new"))
+    if "configOptions" in opened or "modes" not in opened:
+        return
+    modes, models = opened["modes"], opened["models"]
+    mode = _select("mode", modes["currentModeId"], modes["availableModes"], "id")
+    model = _select("model", models["currentModelId"], models["availableModels"], "modelId")
+    opened["configOptions"] = [mode, model]
+    for reply in run.of_kind("session/set_mode"):
+        changed = [mode | {"currentValue": "plan"}, model]
+        update = _update(run, "config_option_update", configOptions=changed)
+        run.received.insert(run.received.index(reply), update)
+
+
+def _select(id, current, choices, key):
+    named = [{"value" if k == key else k: v for k, v in choice.items()} for choice in choices]
+    head = {"id": id, "name": id.title(), "category": id, "type": "select"}
+    return head | {"currentValue": current, "options": named}
 
 
 def title(alone, behind):
@@ -81,6 +104,10 @@ def open_calls(alone, behind):
 
 
 def ids(alone, behind):
+    """An update cannot come before the reply that gives the session's id."""
+    [opened] = alone.of_kind("session/new")
+    at = alone.received.index(opened)
+    alone.received[: at + 1] = sorted(alone.received[: at + 1], key=lambda item: bool(item.update))
     for run in (alone, behind):
         for item in run.received:
             if (item.payload or {}).get("sessionId") == run.session:

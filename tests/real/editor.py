@@ -76,6 +76,14 @@ class ScriptedEditor(Editor):
         else:
             super().answer(request, result)
 
+    def list_sessions(self, **params):
+        """The rows of all pages."""
+        page = self.call("session/list", **params)
+        cursor = page.get("nextCursor")
+        return page["sessions"] + (
+            self.list_sessions(**params | {"cursor": cursor}) if cursor else []
+        )
+
     def transcript(self):
         return [
             Received(message.get("method") or self._methods[message["id"]], message)

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.real.agents import GEMINI
 from tests.real.editor import Received, cancel, start_slow_turn
 from tests.support.editor import text_block
 
@@ -23,6 +24,16 @@ class Recording:
         self.received[:] = [kept for kept in self.received if kept is not item]
 
 
+def choose_plan_mode(session, agent):
+    """As with the editor's picker."""
+    if agent is GEMINI:  # it has no options
+        session.call("session/set_mode", modeId=agent.plan_value)
+    else:
+        session.call(
+            "session/set_config_option", configId=agent.plan_option, value=agent.plan_value
+        )
+
+
 def play(editor, agent):
     """A conversation that needs nothing of the adapter. Returns the session's id."""
     project = Path(editor.cwd)
@@ -38,7 +49,7 @@ def play(editor, agent):
     editor.choose("allow_once")
     cancel(session, start_slow_turn(session))
     if agent.plan_option:
-        session.call("session/set_config_option", configId=agent.plan_option, value="plan")
+        choose_plan_mode(session, agent)
         session.prompt("PLAN")
     link = {"type": "resource_link", "name": "notes.txt", "uri": f"file://{project}/notes.txt"}
     session.prompt([link, text_block("Goodbye")])

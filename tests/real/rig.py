@@ -2,16 +2,17 @@
 
 import json
 import os
+import subprocess
 import threading
 from contextlib import contextmanager
 
 from tests.real.agents import URL
 from tests.real.editor import CAPABILITIES, ScriptedEditor
-from tests.real.install import BIN, NODE
+from tests.real.install import CLIENTS, NODE
 from tests.real.mock_model import MockModel, last_input
 from tests.real.schema import violations
 from tests.real.variation import is_side_request
-from tests.support.editor import adapter_command
+from tests.support.editor import PATIENCE, adapter_command
 
 
 class Rig:
@@ -31,10 +32,11 @@ class Rig:
             path = self.home / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text.replace(URL, url))
+        programs = agent.packages.bin, CLIENTS.bin, NODE.parent, os.defpath
         env = {
             "HOME": self.home,
             "TMPDIR": self._temp,
-            "PATH": os.pathsep.join([str(BIN), str(NODE.parent), os.defpath]),
+            "PATH": os.pathsep.join(map(str, programs)),
             "LANG": "C.UTF-8",
             "DO_NOT_TRACK": "1",
         } | {name: value.replace(URL, url) for name, value in agent.env.items()}
@@ -44,14 +46,41 @@ class Rig:
         return adapter_command(self.store, agent=agent.command)
 
     @contextmanager
-    def editor(self, agent, *, alone=False):
-        """An initialized editor. All that it receives must fit the official schema."""
+    def editor(self, agent, *, alone=False, capabilities=None):
+        """An initialized editor. All that it receives must fit the official schema.
+
+        With further `capabilities`, that is the unstable schema.
+        """
         command = agent.command if alone else self.behind_adapter(agent)
+        offered = CAPABILITIES if agent.takes_files else CAPABILITIES | {"fs": {}}
         with ScriptedEditor(self.prepared(agent, command), self.project) as editor:
-            editor.initialize(CAPABILITIES)
+            editor.initialize(offered | (capabilities or {}))
             yield editor
-        broken = violations(editor.transcript())
+        broken = violations(editor.transcript(), unstable=bool(capabilities))
         assert not broken, broken
+
+    def run(self, agent, *command, input=""):
+        """The output of a program, in the project and with the agent's settings."""
+        done = subprocess.run(
+            self.prepared(agent, command),
+            cwd=self.project,
+            input=input,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    def in_terminal(self, agent, prompt, session=None):
+        """One turn in the agent's own terminal program: in its session of this id, or a new one."""
+        resume = (*agent.resume, session) if session else ()
+        return self.run(agent, *agent.terminal, *resume, input=prompt).strip()
+
+    def own_sessions(self, agent):
+        """The rows that the agent itself lists."""
+        with self.editor(agent, alone=True) as editor:
+            return editor.list_sessions()
 
     def asked(self, words):
         """As text, all that the model was given in the last request that ends with these words."""

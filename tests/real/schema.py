@@ -5,9 +5,9 @@ from functools import cache
 
 from jsonschema import Draft202012Validator
 
-from tests.real.install import NPM
+from tests.real.install import CLIENTS
 
-SCHEMAS = NPM / "node_modules" / "@agentclientprotocol" / "sdk" / "schema" / "v1"
+SCHEMAS = CLIENTS.folder / "node_modules" / "@agentclientprotocol" / "sdk" / "schema" / "v1"
 
 
 @cache
@@ -23,9 +23,9 @@ def validators(file):
     }
 
 
-def violations(received):
-    """What breaks the stable schema or, for a method that it lacks, the unstable one."""
-    known = validators("schema.unstable.json") | validators("schema.json")
+def violations(received, *, unstable=False):
+    """What breaks the stable schema or, if asked or for a method that it lacks, the unstable."""
+    known = validators("schema.unstable.json") | ({} if unstable else validators("schema.json"))
     return [
         f"{item.kind} at {error.json_path}: {error.message[:500]}"
         for item in received

@@ -2,30 +2,18 @@
 
 import json
 import shlex
-import subprocess
+
+import pytest
 
 from tests.real.agents import CLAUDE
 from tests.real.mock_model import CONTENT, TODOS
-from tests.support.editor import ADAPTER, PATIENCE
-
-
-def run(rig, *command, input=""):
-    done = subprocess.run(
-        rig.prepared(CLAUDE, command),
-        cwd=rig.project,
-        input=input,
-        capture_output=True,
-        text=True,
-        timeout=PATIENCE,
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+from tests.support.editor import ADAPTER
 
 
 def acpx(rig, *arguments):
     """Its output, which `pytest -s` shows. `sessions close` ends its background process."""
     agent = shlex.join(rig.behind_adapter(CLAUDE))
-    output = run(rig, "acpx", "--agent", agent, "--approve-all", "--ttl", "60", *arguments)
+    output = rig.run(CLAUDE, "acpx", "--agent", agent, "--approve-all", "--ttl", "60", *arguments)
     print(f"$ acpx {shlex.join(arguments)}\n{output}")
     return output
 
@@ -33,11 +21,12 @@ def acpx(rig, *arguments):
 def ask_a_second_adapter(rig, method, **params):
     """A process with no agent, and no `initialize`."""
     request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
-    output = run(rig, ADAPTER, "--store", rig.store, input=json.dumps(request) + "\n")
+    output = rig.run(CLAUDE, ADAPTER, "--store", rig.store, input=json.dumps(request) + "\n")
     [reply] = [message for message in map(json.loads, output.splitlines()) if "id" in message]
     return reply["result"]
 
 
+@pytest.mark.needs(agents=[CLAUDE])
 def test_what_acpx_and_claude_did_is_read_back_by_a_second_adapter(rig):
     target = rig.project / "notes.txt"
     acpx(rig, "sessions", "new")

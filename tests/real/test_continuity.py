@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.real.agents import CLAUDE, CODEX, QWEN
+from tests.real.agents import CLAUDE, CODEX, QWEN, VIBE
 from tests.real.editor import start_slow_turn
+from tests.real.table import cell
 from tests.support.editor import text_block
 
 # The mock model echoes a prompt's last line, so a word on the first line is the user's alone.
@@ -35,6 +36,7 @@ def test_after_a_restart_the_editor_and_the_model_have_the_conversation(rig, age
         assert after.prompt("Which word?") == "echo: Which word?"
         assert after.notices() == [], "the agent's own session goes on, with no hand-over"
     assert rig.asked("Which word?").count("aubergine") == 1
+    assert cell(agent, "Restart, with no hand-over") == "yes"
 
 
 def test_a_turn_cut_off_by_a_kill_is_closed_and_the_conversation_goes_on(rig, agent):
@@ -49,8 +51,9 @@ def test_a_turn_cut_off_by_a_kill_is_closed_and_the_conversation_goes_on(rig, ag
 
         assert session.said().rstrip() == "echo: Hellotick"
         assert session.notices() == ["This turn was interrupted."]
-        assert session.prompt("Which word?") == "echo: Which word?"
+        assert session.prompt("Tell me.\nWhich word?") == "echo: Which word?"
     assert rig.asked("Which word?").count("aubergine") == 1
+    assert cell(agent, "The adapter is killed in a turn") == "goes on"
 
 
 def test_a_fork_knows_the_past_and_its_parent_nothing_of_the_fork(rig, agent):
@@ -65,6 +68,7 @@ def test_a_fork_knows_the_past_and_its_parent_nothing_of_the_fork(rig, agent):
     assert rig.asked("The fork again").count("aubergine") == 1
     assert rig.asked("In the parent").count("aubergine") == 1
     assert "fennel" not in rig.asked("In the parent")
+    assert cell(agent, "Fork") == "yes"
 
 
 def test_compact_frees_the_model_of_old_words_and_history_keeps_them(rig, agent):
@@ -79,14 +83,16 @@ def test_compact_frees_the_model_of_old_words_and_history_keeps_them(rig, agent)
         assert [data["kind"] for data in session.logged("command/done")] == ["success"] * 2
         assert "echo: Hello" in str(session.logged("assistant/message"))
         cards = [call["title"] for call in session.updates("tool_call")]
-        assert cards == (["Compact conversation"] if agent in (CLAUDE, CODEX) else [])
+        assert len(cards) == (agent in (CLAUDE, CODEX, VIBE))
     assert "echo: Hello" in rig.asked("Some more")
     assert "echo: Hello" not in rig.asked("What now?")
     assert "echo: " in rig.asked("What now?"), "the summary, which is one more echo"
     assert "Harvest the radishes" in rig.asked("What now?")
+    ours = "Sum up this conversation so that you could go on" in str(rig.model.requests())
+    assert cell(agent, "`/compact`") == ("the adapter's" if ours else "its own")
 
 
-@pytest.mark.parametrize("agent", [CLAUDE, QWEN], ids=lambda agent: agent.name)
+@pytest.mark.parametrize("agent", [CLAUDE, QWEN])
 def test_after_a_clear_and_a_restart_the_model_has_only_what_came_since(rig, agent):
     """By themselves, these agents resume such a session as it was before the clear."""
     with rig.editor(agent) as editor:
@@ -104,7 +110,7 @@ def test_after_a_clear_and_a_restart_the_model_has_only_what_came_since(rig, age
     assert "aubergine" not in rig.asked("Which word?")
 
 
-@pytest.mark.parametrize("agent", [CLAUDE, CODEX], ids=lambda agent: agent.name)
+@pytest.mark.parametrize("agent", [CLAUDE, CODEX])
 def test_words_that_steer_a_running_turn_are_kept_and_reach_a_fork(rig, agent):
     with rig.editor(agent) as editor:
         session = editor.new()
@@ -119,6 +125,7 @@ def test_words_that_steer_a_running_turn_are_kept_and_reach_a_fork(rig, agent):
     assert rig.asked("In the fork").count("fennel") == 1
 
 
+@pytest.mark.needs(agents=[CLAUDE, CODEX])
 def test_codex_goes_on_where_claude_stopped_and_each_is_told_the_others_words_once(rig):
     with rig.editor(CLAUDE) as editor:
         session = editor.new()

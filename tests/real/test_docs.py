@@ -1,21 +1,26 @@
-"""docs/agents.md speaks of the versions that are run here."""
+"""docs/agents.md speaks of the agents that are run here."""
 
+import re
 from pathlib import Path
 
-from tests.real.agents import AGENTS
-from tests.real.install import NPM_PACKAGES, PYTHON_PACKAGES
-
-PAGE = (Path(__file__).parents[2] / "docs" / "agents.md").read_text()
-
-
-def row(label):
-    [line] = [line for line in PAGE.splitlines() if line.startswith(f"| {label} |")]
-    return [cell.strip(" `") for cell in line.split("|")[2:-1]]
+from tests.real.agents import AGENTS, DEEPAGENTS
+from tests.real.install import CLIENTS
+from tests.real.table import COLUMNS, PAGE, cell
 
 
-def test_the_table_names_the_pinned_versions():
-    pins = NPM_PACKAGES | PYTHON_PACKAGES
+def test_the_tables_name_the_pinned_versions_and_the_commands():
+    assert len(COLUMNS) == len(AGENTS)
+    for agent in AGENTS:
+        assert cell(agent, "Version") == agent.packages.pins[cell(agent, "Package").strip("`")]
+        if agent is DEEPAGENTS:
+            assert Path(agent.command[-1]).name in cell(agent, "Command")
+        else:
+            assert cell(agent, "Command") == f"`{' '.join(agent.command)}`"
+    assert f"acpx {CLIENTS.pins['acpx']}" in PAGE
 
-    assert len(row("Package")) == len(AGENTS)
-    assert row("Version") == [pins[package] for package in row("Package")]
-    assert f"acpx {pins['acpx']}" in PAGE
+
+def test_every_row_of_the_tables_is_read_by_a_test():
+    source = "".join(path.read_text() for path in Path(__file__).parent.glob("test_*.py"))
+    read = set(re.findall(r'cell\(agent, "(.*?)"\)', source))
+
+    assert all(set(column) == read for column in COLUMNS.values())

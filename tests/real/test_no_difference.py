@@ -8,14 +8,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.real.agents import AGENTS
+from tests.real.agents import AGENTS, CLAUDE, CODEX
 from tests.real.comparison import compare
 from tests.real.differences import ALLOWED
+from tests.real.mock_model import messages
 from tests.real.recording import record
 from tests.real.rig import rig_in
 from tests.real.variation import is_side_request
 
 PROTOCOL = Path(__file__).parents[2] / "docs" / "protocol.md"
+SHOW_ALL = (CLAUDE, CODEX)
+"""Between them, these show every allowed difference."""
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +48,11 @@ def test_each_allowed_difference_is_named_in_the_protocol():
 
 # Ids are left out: the comparison numbers them as it meets them, whoever made them.
 @pytest.mark.parametrize("name", [name for name in ALLOWED if name != "ids"])
+@pytest.mark.needs(agents=SHOW_ALL)
 def test_each_allowed_difference_is_needed(runs, name):
     others = {other: make for other, make in ALLOWED.items() if other != name}
 
-    assert any(compare(*runs(agent), others) for agent in AGENTS)
+    assert any(compare(*runs(agent), others) for agent in SHOW_ALL)
 
 
 def lose(run, item):
@@ -88,7 +92,7 @@ def test_a_change_of_order_or_a_word_slipped_to_the_model_is_found(runs, agent):
     swapped.drop(chunk)
     swapped.received.insert(at, chunk)
     body = [body for body in prompted.asked if not is_side_request(body)][-1]
-    (body.get("messages") or body["input"]).insert(1, {"role": "user", "content": "psst"})
+    messages(body).insert(1, {"role": "user", "content": "psst"})
 
     assert "turns[" in compare(alone, swapped)
     assert "psst" in compare(alone, prompted)

@@ -1,9 +1,13 @@
 """`/plan` drives the agent's own plan mode, and stands in for it where there is none."""
 
+import re
+
 import pytest
 
-from tests.real.agents import CLAUDE, CODEX, DEEPAGENTS, OPENCODE, QWEN
+from tests.real.agents import AGENTS, CLAUDE, CODEX, COPILOT, GEMINI, KIMI, OPENCODE, QWEN
 from tests.real.editor import PERMISSION
+from tests.real.recording import choose_plan_mode
+from tests.real.table import cell
 
 ON = {"active": True, "pending": False}
 OFF = {"active": False, "pending": False}
@@ -13,11 +17,15 @@ OWN_WORDS = {
     CODEX.name: ("# Plan Mode", "Collaboration Mode: Default"),
     OPENCODE.name: ("Plan mode ACTIVE", "changed from plan to build"),
     QWEN.name: ("Plan mode is active", None),
+    COPILOT.name: ("[[PLAN]] During", None),
+    GEMINI.name: ("You are operating in **Plan Mode**", None),
+    KIMI.name: ("Plan mode is active", None),
 }
-
-
-def name(agent):
-    return agent.name
+with_own_mode = pytest.mark.parametrize("agent", [each for each in AGENTS if each.plan_option])
+with_no_mode = pytest.mark.parametrize("agent", [each for each in AGENTS if not each.plan_option])
+mode_is_a_url = pytest.mark.fault(
+    agents=[COPILOT], reason="a mode whose id is a URL that ends in #plan is not recognised"
+)
 
 
 def value_in(message, agent):
@@ -27,10 +35,11 @@ def value_in(message, agent):
 
 def shown_option(session, agent):
     """The value that the editor's picker is left showing."""
-    return value_in(session.updates("config_option_update")[-1], agent)
+    return value_in([session.reply, *session.updates("config_option_update")][-1], agent)
 
 
-@pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE, QWEN], ids=name)
+@mode_is_a_url
+@with_own_mode
 def test_plan_switches_the_agents_own_mode_on_and_off(rig, agent):
     entered, left = OWN_WORDS[agent.name]
     with rig.editor(agent) as editor:
@@ -42,7 +51,7 @@ def test_plan_switches_the_agents_own_mode_on_and_off(rig, agent):
         session.prompt("During")
 
         assert session.values()["plan"] == ON
-        assert shown_option(session, agent) == "plan"
+        assert shown_option(session, agent) == agent.plan_value
         assert entered not in rig.asked("Before")
         assert entered in rig.asked("During")
 
@@ -50,11 +59,24 @@ def test_plan_switches_the_agents_own_mode_on_and_off(rig, agent):
         session.prompt("After")
 
         assert session.values()["plan"] == OFF
-        assert shown_option(session, agent) != "plan"
+        assert shown_option(session, agent) != agent.plan_value
         assert left is None or rig.asked("After").count(left) > rig.asked("During").count(left)
+    assert cell(agent, "`/plan`") == "its own mode"
 
 
-@pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE, QWEN], ids=name)
+@mode_is_a_url
+@pytest.mark.parametrize("agent", [COPILOT, GEMINI])
+def test_plan_mode_is_on_once_it_is_chosen_in_the_editors_picker(rig, agent):
+    with rig.editor(agent) as editor:
+        session = editor.new()
+        choose_plan_mode(session, agent)
+        session.prompt("Think")
+
+        assert session.values()["plan"] == ON
+
+
+@mode_is_a_url
+@with_own_mode
 def test_plan_mode_is_in_force_again_after_a_restart(rig, agent):
     with rig.editor(agent) as editor:
         session = editor.new()
@@ -63,38 +85,62 @@ def test_plan_mode_is_in_force_again_after_a_restart(rig, agent):
     with rig.editor(agent) as editor:
         session = editor.resume(session)
 
-        assert value_in(session.reply, agent) == "plan"
+        # Kimi resumes in plan mode, but reports `default` and refuses to be set to `plan`.
+        assert value_in(session.reply, agent) == ("default" if agent is KIMI else agent.plan_value)
         assert session.values()["plan"] == ON
 
 
-@pytest.mark.parametrize("agent", [CLAUDE, CODEX, QWEN], ids=name)
-def test_approving_the_agents_plan_ends_plan_mode(rig, agent):
+def write_plan_file(rig, session):
+    """Gemini and Kimi take the plan from a file, and tell the model where. Gives its name."""
+    session.prompt("Think")
+    place = rf"({re.escape(str(rig.home))}[\w./-]+/plans)/?([\w-]+\.md)?"
+    folder, name = re.search(place, rig.asked("Think")).groups("plan.md")
+    session.prompt(f"WRITE {folder}/{name}")
+    return name
+
+
+def test_what_approving_the_agents_plan_does_to_plan_mode(rig, agent):
     with rig.editor(agent) as editor:
         session = editor.new()
+        session.prompt("/plan")
+        name = write_plan_file(rig, session) if agent in (GEMINI, KIMI) else ""
 
-        session.prompt("/plan PLAN")
+        session.prompt(f"Go on\nPLAN {name}")
 
-        [request] = session.sent(PERMISSION)
-        assert request["params"]["toolCall"]["kind"] == "switch_mode"
-        assert [data["active"] for data in session.logged("plan/mode")] == [True, False]
+        kinds = [request["params"]["toolCall"].get("kind") for request in session.sent(PERMISSION)]
+        modes = [data["active"] for data in session.logged("plan/mode")]
+        assert (len(kinds), "switch_mode" in kinds, modes, session.values()["plan"]) == {
+            "yes": (1, True, [True, False], OFF),
+            "no: it does not report the change": (1, False, [True], ON),
+            "it never asks": (0, False, [True], ON),
+        }[cell(agent, "Approving the plan ends plan mode")]
+
+        session.prompt("/plan off")
+        session.prompt("After")
+
         assert session.values()["plan"] == OFF
 
 
-def test_an_agent_with_no_plan_mode_is_instructed_and_refused_writes(rig):
+@with_no_mode
+def test_an_agent_with_no_plan_mode_is_instructed_and_refused_what_it_asks(rig, agent):
     target = rig.project / "out.txt"
-    with rig.editor(DEEPAGENTS) as editor:
+    with rig.editor(agent) as editor:
         session = editor.new()
         session.prompt("Before")
 
-        session.prompt(f"/plan WRITE {target}")
+        session.prompt("/plan Think")
+        session.prompt(f"WRITE {target}")
 
         assert session.values()["plan"] == ON
-        assert "plan mode" not in rig.asked("Before").lower()
-        assert "plan mode" in rig.asked("WRITE").lower()
+        assert rig.asked("Think").lower().count("plan mode") > (
+            rig.asked("Before").lower().count("plan mode")
+        )
         assert session.sent(PERMISSION) == []
-        assert not target.exists()
+        refused = "" if target.exists() else ", and writes are refused"
+        assert cell(agent, "`/plan`") == f"an instruction{refused}"
 
+        target.unlink(missing_ok=True)
         session.prompt("/plan off")
-        session.prompt(f"WRITE {target}")
+        session.prompt(f"Go on\nWRITE {target}")
 
         assert target.exists()

@@ -16,10 +16,11 @@ UNTIMED = {
 SIDE_PROMPTS = ("[SUGGESTION MODE", "Managed memory has")
 ID = re.compile(
     r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{32}\b|\b[a-z]+_[0-9a-zA-Z]{16,}\b"
+    r"|(?<=_)\d{13}_\d+\b"
 )
 VARYING_TEXT = [
-    r"\d{4}-\d\d-\d\d(T[\d:.]+Z)?",
-    r"(?<=/\.claude/plans/)[\w-]+",
+    r"\d{4}-\d\d-\d\d(T[\d:.]+(Z|\+00:00))?",
+    r"(?<=/plans/)[\w-]+",
     r'(?<=device_id\\":\\")\w+',
     r'(?<=_unix_ms\\":)\d+',
     r"(?<=Chunk ID: )\w+",
@@ -27,7 +28,8 @@ VARYING_TEXT = [
     r"(?<=PGID: )\d+",
 ]
 # Claude's cost and quota count the side requests that happen to have ended.
-VARYING_FIELDS = {"amount", "model_usage", "durationMs", "apiTimeMs", "pid"}
+# Copilot's `used` counts the tokens of the times and ids in its prompt.
+VARYING_FIELDS = {"used", "amount", "model_usage", "durationMs", "apiTimeMs", "pid"}
 
 
 def is_side_request(body):
