@@ -1,0 +1,172 @@
+"""What a user of Zed does and sees. Each test takes its screenshots before it judges."""
+
+import pytest
+
+from tests.editors import sample
+from tests.editors.zed import ALLOW, LAST_PICKER, REJECT
+from tests.support.editor import Editor
+
+
+def titles(adapter):
+    return {row["sessionId"]: row["title"] for row in adapter("list")}
+
+
+def test_a_conversation_with_a_goal_and_a_permission(zed, adapter):
+    zed.open_file("harvest.py")
+    thread = zed.new_thread()
+    thread.prompt(sample.QUESTION)
+    thread.prompt("/goal Every crate counts in the total")
+    request = thread.start_prompt(sample.ORDER)
+    thread.await_permission()
+    zed.screenshot("readme")
+    thread.answer_permission(ALLOW)
+    assert thread.finish(request) == "end_turn"
+
+    [shown] = adapter("show", thread.id)
+    assert "The loop stops one crate early" in str(shown["messages"])
+    assert "Every crate counts" in str(shown["projections"])
+    assert thread.answers()[-1] == "allowed"
+
+
+def test_a_rejection_reaches_the_agent(zed):
+    thread = zed.new_thread()
+    request = thread.start_prompt("ask execute Remove the build folder")
+    thread.answer_permission(REJECT)
+    thread.finish(request)
+
+    assert thread.answers() == ["rejected"]
+
+
+def test_after_a_restart_the_conversation_is_back_and_goes_on(zed):
+    before = zed.new_thread()
+    before.prompt("say Quinces keep well.")
+
+    zed.restart()
+    after = zed.reopen("Quinces")
+    after.prompt("say So do pears.")
+    zed.screenshot("restart")
+
+    assert after.id == before.id
+    assert after.answers() == ["Quinces keep well.", "So do pears."]
+
+
+def test_after_a_restart_historys_first_row_is_the_last_conversation(zed):
+    last = zed.new_thread()
+    last.prompt("say The last words.")
+
+    zed.restart()
+    zed.open_history()
+    zed.screenshot("history")
+    first_row = zed.opening(lambda: zed.desktop.press("Return"))
+
+    assert first_row.id == last.id
+
+
+def test_a_command_works_in_a_reopened_thread(zed, adapter, attempt):
+    title = f"Medlar{attempt:03}"
+    [made] = adapter("run", f"say {title}", "--", "acp-scripted-agent")
+    zed.restart()
+    thread = zed.reopen(title)
+    assert thread.id == made["sessionId"]
+
+    thread.type(f"/rename Renamed {attempt}")
+    zed.screenshot(f"reopened-command-{attempt}")
+
+    [request] = thread.requests("session/prompt") or pytest.fail("Zed knows no /rename here")
+    thread.finish(request)
+    assert titles(adapter)[thread.id] == f"Renamed {attempt}"
+
+
+def test_a_commands_result_stands_apart_from_the_agents_text(zed):
+    live = zed.new_thread()
+    live.prompt("say Damsons are ripe.")
+    live.prompt("/compact")
+    zed.screenshot("command-result")
+    zed.new_thread()
+    replayed = zed.reopen("Damsons")
+    zed.screenshot("command-result-replayed")
+
+    assert replayed.id == live.id
+    for thread in (live, replayed):
+        [text] = [text for text in thread.answers() if "Compacted" in text]
+        assert any(part.lstrip("\n>*_ ").startswith("Compacted") for part in text.split("\n\n"))
+
+
+def test_a_fork_has_a_title_of_its_own_and_the_user_is_told_where_it_is(zed, adapter):
+    thread = zed.new_thread()
+    thread.prompt("say Greengages")
+    known = titles(adapter)
+    thread.prompt("/fork")
+    zed.screenshot("fork")
+    zed.open_history()
+    zed.screenshot("fork-history")
+
+    [title] = [title for id, title in titles(adapter).items() if id not in known]
+    assert title != known[thread.id]
+    assert title in thread.answers()[-1]
+    assert "history" in thread.answers()[-1].lower()
+
+
+@pytest.mark.parametrize("cause", ["cancel", "kill"])
+def test_a_turn_that_was_cut_short_replays_with_a_mark(zed, cause):
+    command = zed.desktop.as_user("acp-adapter", "--", "acp-scripted-agent")
+    with Editor(command, zed.project) as editor:
+        editor.initialize()
+        session = editor.new()
+        session.prompt(f"/rename Stopped by {cause}")
+        request = session.hold_turn()
+        if cause == "cancel":
+            session.cancel()
+            editor.result(request)
+        editor.kill()
+
+    zed.new_thread()
+    thread = zed.reopen(f"Stopped by {cause}")
+    zed.screenshot(f"interrupted-by-{cause}")
+
+    text, _, mark = thread.answers()[-1].partition("\n\n")
+    assert thread.id == session.id
+    assert text == "working"
+    assert mark.strip()
+
+
+def test_plan_mode_shows_for_an_agent_that_has_none(zed):
+    thread = zed.new_thread()
+    before = thread.options()
+    thread.prompt("/plan say First the ladder, then the crates.")
+    zed.screenshot("plan-mode")
+
+    changed = [shown for id, shown in thread.options().items() if shown != before.get(id)]
+    assert "plan" in str(changed).lower()
+
+
+def test_the_hand_over_notice_names_the_agent(zed, adapter):
+    adapter("run", "say Mirabelles", "--", "acp-scripted-agent", "--name", "first-agent")
+    zed.new_thread()
+    thread = zed.reopen("Mirabelles")
+    thread.prompt("say Taken over.")
+    zed.screenshot("hand-over")
+
+    assert "scripted-agent" in thread.answers()[-1]
+
+
+def test_the_permissions_option_says_what_it_is_about(zed):
+    thread = zed.new_thread()
+    zed.desktop.run("xdotool", "mousemove", *LAST_PICKER, "click", 1)
+    zed.screenshot("permissions-option")
+    zed.desktop.press("Escape")
+
+    # Zed shows the chosen value's name, and not the option's.
+    assert len(thread.options()["permissions"].split()) > 1
+
+
+def test_a_thread_of_another_project_names_its_folder(zed, adapter):
+    elsewhere = zed.desktop.root / "vineyard"
+    zed.desktop.run("mkdir", elsewhere)
+    adapter("run", "say Riesling", "--", "acp-scripted-agent", cwd=elsewhere)
+    zed.new_thread()
+    thread = zed.reopen("Riesling")
+    thread.prompt("say Which folder is this?")
+    zed.screenshot("another-project")
+
+    assert str(elsewhere) in "".join(thread.answers())
