@@ -28,7 +28,7 @@ def problems_of(store: Store, info: SessionInfo, units: Registry) -> list[str]:
             found.append(problem)
     except StoreError as error:
         found.append(f"it cannot be read. {error.message}")
-    except TypeError:  # SQLite lets any column hold any type
+    except (TypeError, ValueError):  # SQLite lets any column hold any type
         found.append("it cannot be read: a row has a value of the wrong type")
     return found if not found or still_there(store, info) else []
 

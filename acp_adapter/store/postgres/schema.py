@@ -134,10 +134,11 @@ MIGRATIONS = [
         pack bigint NOT NULL REFERENCES packs ON DELETE CASCADE,
         seq bigint NOT NULL,
         time bigint NOT NULL,
-        trigrams tsvector NOT NULL
+        grams smallint[] NOT NULL
     );
     CREATE INDEX documents_by_pack ON search_documents (pack);
-    CREATE INDEX search_index ON search_documents USING gin (trigrams);
+    CREATE INDEX search_index ON search_documents USING gin (grams)
+        WITH (gin_pending_list_limit = 512);
 
     -- Be a log's only writer until the transaction ends, and learn its last seq.
     CREATE FUNCTION lock_session(log bigint) RETURNS bigint LANGUAGE plpgsql AS $$
@@ -176,7 +177,7 @@ MIGRATIONS = [
     END $$;
     CREATE VIEW events AS
         SELECT session, seq, run, time, type, body FROM loose_rows WHERE refuse_format_1();
-    CREATE VIEW documents AS SELECT pack AS id, pack AS session, seq, trigrams
+    CREATE VIEW documents AS SELECT pack AS id, pack AS session, seq, ''::tsvector AS trigrams
         FROM search_documents WHERE refuse_format_1();
     """,
 ]

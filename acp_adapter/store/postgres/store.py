@@ -16,9 +16,9 @@ from acp_adapter.store.errors import NoStore, StoreError
 from acp_adapter.store.loose import LooseRow
 from acp_adapter.store.postgres.connection import PostgresConnection
 from acp_adapter.store.postgres.conninfo import conninfo_of
+from acp_adapter.store.postgres.grams import ALWAYS_READ, grams_of_query, grams_of_text
 from acp_adapter.store.postgres.leases import AdvisoryLeases
 from acp_adapter.store.postgres.schema import MIGRATIONS
-from acp_adapter.store.postgres.trigrams import query_for, trigrams
 from acp_adapter.store.records import FORMAT_VERSION
 from acp_adapter.store.rows import Row
 from acp_adapter.store.text import storable
@@ -35,7 +35,7 @@ _INSERT_ROWS = f"""
     )
 """
 _INSERT_DOCUMENTS = """
-    INSERT INTO search_documents SELECT ?, seq, time, array_to_tsvector(string_to_array(terms, ' '))
+    INSERT INTO search_documents SELECT ?, seq, time, terms::smallint[]
     FROM unnest(%t::bigint[], %t::bigint[], %t::text[]) AS texts (seq, time, terms)
 """
 
@@ -157,14 +157,14 @@ class PostgresStore(Store):
         self._woken_at = anyio.current_time()
 
     def index_terms(self, text: str) -> str:
-        return trigrams(text)
+        return grams_of_text(text)
 
     def add_documents(self, pack: int, documents: Sequence[tuple[int, int, str]]) -> None:
         if documents:
             self.write(_INSERT_DOCUMENTS, (pack, *map(list, zip(*documents, strict=True))))
 
     def matching_documents(self, words: list[str]) -> tuple[str, list[Any]]:
-        return "trigrams @@ ?::tsquery", [query_for(words)]
+        return f"(grams @> ?::smallint[] OR grams @> '{ALWAYS_READ}')", [grams_of_query(words)]
 
     def execute_sorted(self, sql: str, parameters: Sequence[Any]) -> list[Any]:
         connection = self._connected()

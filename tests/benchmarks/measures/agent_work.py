@@ -16,6 +16,7 @@ from tests.benchmarks.sides import (
     size_of,
 )
 from tests.benchmarks.workloads import check, chunk, script
+from tests.support.postgres import execute
 
 CALL_RATE = "Tool calls a second"
 
@@ -61,6 +62,13 @@ def disk(bench):
     measure, parent = f"Size of a turn of {count} file reads", size_of(store)
     yield from _sizes(measure, parent, wire)
     yield Target(f"{measure} in the store, with its index, to the wire", parent / wire, 0.6)
+    if bench.cluster:
+        url, _, wire = _recorded(
+            bench, [bench.shared(_file_reads, count)], bench.cluster.fresh_url()
+        )
+        stored = _size_on_postgres(url)
+        yield Figure(measure, "On PostgreSQL", "MB", [stored / MB])
+        yield Target(f"{measure} on PostgreSQL, with its index, to the wire", stored / wire, 0.6)
     with bench.adapter(store, REPLAY_AGENT) as adapter:
         adapter.initialize()
         fork = adapter.call("session/fork", **adapter.opening(session))["sessionId"]
@@ -137,14 +145,24 @@ def _play(program, session, scripts):
     return ended - started
 
 
-def _recorded(bench, scripts):
+def _recorded(bench, scripts, store=None):
     """A store of these turns, their session, and the bytes on the editor's pipes."""
-    store = bench.new_store()
+    store = store or bench.new_store()
     with bench.adapter(store, REPLAY_AGENT) as adapter:
         adapter.initialize()
         session = adapter.new_session()
         _play(adapter, session, scripts)
         return store, session, adapter.bytes_read + adapter.bytes_written
+
+
+def _size_on_postgres(url):
+    execute(url, "VACUUM")  # as autovacuum does within a minute or so
+    [(size,)] = execute(
+        url,
+        "SELECT sum(pg_total_relation_size(oid))::bigint FROM pg_class"
+        " WHERE relkind = 'r' AND relnamespace = current_schema::regnamespace",
+    )
+    return size
 
 
 def _sizes(measure, stored, wire):
