@@ -1,5 +1,6 @@
 """Small logs, and other processes that use a store."""
 
+import random
 import subprocess
 import sys
 import textwrap
@@ -70,3 +71,39 @@ def process(location, script):
             yield child
         finally:
             child.kill()
+
+
+def killed_at(location, statement, script):
+    """Runs a script that is killed ahead of its Nth statement of SQL. False if it has fewer."""
+    driver = "postgres.store import Postgres" if "://" in location else "sqlite import Sqlite"
+    prelude = f"""
+        import itertools, os
+        from acp_adapter.store.{driver}Store as Driver
+        count, execute = itertools.count(), Driver.execute
+        Driver.execute = lambda *a: os._exit(9) if next(count) == {statement} else execute(*a)
+    """
+    with process(location, textwrap.dedent(prelude) + textwrap.dedent(script)) as child:
+        assert child.wait() in (0, 9)
+        return child.returncode == 9
+
+
+def noise(seed, chars):
+    return random.Random(seed).randbytes(chars // 2).hex()
+
+
+def tool_calls(count, chars=20_000, seq=0):
+    """Each output is in an update, and again in the result."""
+    for number in range(count):
+        content = [{"type": "text", "text": f"output-{number} {noise(number, chars)}"}]
+        yield event(seq, "acp/update", update={"rawOutput": content})
+        yield Row.new(seq + 1, 1, "tool/result", {"message": {"content": content}}, "append")
+        seq += 2
+
+
+def stored_bytes(store):
+    """Of the logs, without the database's own overhead."""
+    [(size,)] = store.execute(
+        "SELECT (SELECT coalesce(sum(length(settled) + length(stream)), 0) FROM packs)"
+        " + (SELECT coalesce(sum(length(body)), 0) FROM loose_rows)"
+    )
+    return size

@@ -6,7 +6,7 @@ from contextlib import closing
 import apsw
 import pytest
 
-from acp_adapter.store import STORE_VARIABLE, open_store
+from acp_adapter.store import STORE_VARIABLE, mounts, open_store
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.sqlite import DATABASE_NAME
 from tests.store.logs import new_log, process, said
@@ -91,3 +91,33 @@ def test_events_without_a_session_are_damage(opened, tmp_path):
     new_log(store, [said(0, "orphan")])
     execute(tmp_path, "DELETE FROM sessions")
     assert "loose_rows has rows that belong to no session" in store.damage()
+
+
+def test_closing_one_connection_leaves_the_leases_of_another(opened, tmp_path):
+    first, second = opened(tmp_path), opened(tmp_path)
+    assert first.lease("turn").held
+    assert second.lease("turn") is None
+    second.close()
+    with process(tmp_path, 'print(open_store(location).lease("turn"))') as rival:
+        assert rival.stdout.read() == "None\n"
+
+
+def test_network_file_system_gets_no_new_store_and_a_warning_for_an_old_one(
+    opened, tmp_path, monkeypatch, caplog
+):
+    opened(tmp_path / "old")
+    listing = f"a / ext4 rw 0 0\nhost:/ {tmp_path} nfs4 rw 0 0\nb {tmp_path}/a\\040b xfs rw"
+    monkeypatch.setattr(mounts, "mounts", lambda: mounts.linux_mounts(listing))
+    with pytest.raises(StoreError, match=r"No store was made.*network file system \(nfs4\)"):
+        open_store(str(tmp_path / "new"))
+    assert not (tmp_path / "new").exists()
+    for name in "old", "old", "a b/local":
+        opened(tmp_path / name)
+    [warning] = caplog.messages
+    assert f"{tmp_path}/old is on a network file system" in warning
+
+
+def test_mounts_are_read_as_this_system_and_macos_list_them():
+    assert "/" in dict(mounts.mounts())
+    listing = "/dev/disk3s1 on / (apfs, local)\n//me@nas/x on /Volumes/A (b) (smbfs, nodev)\n"
+    assert dict(mounts.bsd_mounts(listing)) == {"/": "apfs", "/Volumes/A (b)": "smbfs"}
