@@ -59,6 +59,7 @@ def zed(desktop, pytestconfig):
     zed = Zed(desktop, project, [f"{BIN}/acp-adapter", "--", "sh", str(agent)], output)
     try:
         zed.start()
+        zed.new_thread()  # opens the agent panel, which Zed then restores at each start
         yield zed
     finally:
         zed.stop()
