@@ -33,9 +33,9 @@ def for_agent(initialize: Json) -> Json:
     return {**initialize, "protocolVersion": PROTOCOL_VERSION, "clientCapabilities": capabilities}
 
 
-def for_editor(greeting: Json, projections: list[str]) -> Json:
+def for_editor(initialized: Json, projections: list[str]) -> Json:
     """The reply to `initialize`, from the agent's own, which is empty if it would not start."""
-    offered = as_object(greeting.get("agentCapabilities"))
+    offered = as_object(initialized.get("agentCapabilities"))
     sessions = _picked(offered.get("sessionCapabilities"), _OF_AGENT_SESSIONS)
     extension = {"version": EXTENSION_VERSION, "projections": projections}
     capabilities = {
@@ -44,7 +44,7 @@ def for_editor(greeting: Json, projections: list[str]) -> Json:
         "sessionCapabilities": sessions | {name: {} for name in _OURS},
         "_meta": {**as_object(offered.get("_meta")), EXTENSION_NAME: extension},
     }
-    return {**greeting, "protocolVersion": PROTOCOL_VERSION, "agentCapabilities": capabilities}
+    return {**initialized, "protocolVersion": PROTOCOL_VERSION, "agentCapabilities": capabilities}
 
 
 def editor_takes(initialize: Json, update_kind: str) -> bool:

@@ -1,7 +1,6 @@
 """A running agent process: its stderr, its exit, and stopping its whole tree."""
 
 import os
-import signal
 from collections import deque
 from contextlib import suppress
 
@@ -9,7 +8,7 @@ import anyio
 import anyio.to_thread
 
 from acp_adapter.agent.secrets import Secrets
-from acp_adapter.agent.spawn import Spawned
+from acp_adapter.system import Spawned
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 from acp_wire.limits import MIB
 
@@ -48,23 +47,14 @@ class Process:
 
     async def stop(self, grace: float) -> None:
         """End its input, wait `grace` seconds, then SIGTERM, then SIGKILL for all that is left."""
-        agent, keeper = self._spawned.agent, self._spawned.keeper
-        assert keeper.stdin is not None
-        os.close(self.stdin)
-        with suppress(OSError):
-            keeper.stdin.write(b"\n")
+        self._spawned.end_input()
         with anyio.move_on_after(grace):
             await self._exited.wait()
-        with anyio.move_on_after(_TERM_SECONDS), suppress(OSError):
+        with anyio.move_on_after(_TERM_SECONDS):
             if self.running:
-                os.killpg(keeper.pid, signal.SIGTERM)
+                self._spawned.terminate()
             await self._exited.wait()
-        if keeper.poll() is not None:  # somebody else has killed it
-            with suppress(OSError):
-                os.killpg(keeper.pid, signal.SIGKILL)
-        keeper.stdin.close()
-        await anyio.to_thread.run_sync(keeper.wait)
-        agent.kill()
+        await anyio.to_thread.run_sync(self._spawned.kill_tree)
         await self._exited.wait()
 
     def failure(self) -> AgentFailure:

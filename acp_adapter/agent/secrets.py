@@ -35,6 +35,13 @@ class Secrets:
             text = text.replace(secret, "[redacted]")
         return text
 
+    def redact_json(self, value: object) -> object:
+        if isinstance(value, dict):
+            return {self.redact(key): self.redact_json(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.redact_json(item) for item in value]
+        return self.redact(value) if isinstance(value, str) else value
+
     def _add(self, values: Iterable[str]) -> None:
         forms = set(self._longest_first)
         for value in values:

@@ -12,17 +12,21 @@ import anyio.lowlevel
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import capabilities
+from acp_adapter.agent.connection import AgentConnection, Editor
 from acp_adapter.agent.identity import agent_name
-from acp_adapter.agent.link import Link, Recipient
 from acp_adapter.agent.process import AgentFailure, Process
 from acp_adapter.agent.secrets import Secrets
-from acp_adapter.agent.spawn import Spawned, spawn
 from acp_adapter.rpc.peer import Call
+from acp_adapter.system import Spawned, spawn
+from acp_projections.event_types import TurnError
 from acp_wire.acp import PROTOCOL_VERSION
 from acp_wire.codec import Json, as_object
 from acp_wire.errors import RpcError
+from acp_wire.shrink import shrink
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_ERROR_DATA = 16 * 1024
 
 
 @dataclass
@@ -30,20 +34,18 @@ class _Start:
     """One attempt to start the agent, which all who need it wait for."""
 
     done: anyio.Event = field(default_factory=anyio.Event)
-    outcome: Link | RpcError | None = None
+    outcome: AgentConnection | RpcError | None = None
 
     @property
     def is_spent(self) -> bool:
-        return self.done.is_set() and not (isinstance(self.outcome, Link) and self.outcome.alive)
+        outcome = self.outcome
+        is_up = isinstance(outcome, AgentConnection) and outcome.alive and not outcome.is_retired
+        return self.done.is_set() and not is_up
 
 
 class Agent:
     def __init__(
-        self,
-        command: Sequence[str],
-        spawned: Spawned | OSError,
-        editor: Recipient,
-        tasks: TaskGroup,
+        self, command: Sequence[str], spawned: Spawned | OSError, editor: Editor, tasks: TaskGroup
     ) -> None:
         self.initialize: Json = {}
         """The editor's params, for this process and each later one."""
@@ -51,63 +53,87 @@ class Agent:
         self._secrets = Secrets(command)
         self._editor = editor
         self._tasks = tasks
-        self._login: Any = None
+        self._setup: dict[str, Call] = {}
+        """The login and the providers, which each later process gets too. They stay in memory."""
         self._stopped = False
         self._start: _Start | None = None
-        self._link = None if isinstance(spawned, OSError) else self._run(spawned)
+        self._connections: list[AgentConnection] = []
+        if not isinstance(spawned, OSError):
+            self._run(spawned)
 
-    async def link(self) -> Link:
-        """The connection to a live process that has been initialized."""
+    async def connection(self) -> AgentConnection:
+        """To a live process that has been initialized."""
         if self._start is None or self._start.is_spent:
             self._start = _Start()
             self._tasks.start_soon(self._bring_up, self._start)
         start = self._start
         if not start.done.is_set():
             await start.done.wait()
-        if not isinstance(start.outcome, Link):
+        if not isinstance(start.outcome, AgentConnection):
             raise start.outcome or AgentFailure("The agent did not start.")
         return start.outcome
 
     async def request(self, call: Call) -> Any:
-        """Pass on a request that names no session. A login is remembered, in memory alone."""
-        result = await (await self.link()).request(call.method, call.params, call)
+        """Pass on a request that names no session."""
+        with call.withdrawable():
+            connection = await self.connection()
+        result = await connection.request(call.method, call.params, call)
         if call.method in ("authenticate", "logout"):
-            self._login = call.params if call.method == "authenticate" else None
+            self._setup.pop("login", None)
+        if call.method == "authenticate":
+            self._setup["login"] = call
+        elif call.method in ("providers/set", "providers/disable"):
+            provider = f"provider {as_object(call.params).get('providerId')}"
+            self._setup.pop(provider, None)
+            self._setup[provider] = call
         return result
 
     def for_log(self, error: BaseException) -> str:
         summary = error.summary if isinstance(error, AgentFailure) else str(error)
         return self._secrets.redact(summary)
 
+    def describe(self, error: RpcError) -> TurnError:
+        """The error as a log may hold it."""
+        described = TurnError(message=self.for_log(error), code=str(error.code))
+        if (data := error.extra.get("data")) is not None:
+            described["data"] = shrink(self._secrets.redact_json(data), _LONGEST_ERROR_DATA)
+        return described
+
     async def stop(self) -> None:
         self._stopped = True
-        if self._link is not None:
-            self._link.stop()
-            await self._link.gone.wait()
+        for connection in self._connections:
+            connection.stop()
+        for connection in self._connections:
+            await connection.gone.wait()
 
-    def _run(self, spawned: Spawned) -> Link:
-        link = Link(Process(spawned, self._secrets), self._secrets, self._editor)
-        self._tasks.start_soon(link.run)
-        return link
+    def _run(self, spawned: Spawned) -> AgentConnection:
+        connection = AgentConnection(Process(spawned, self._secrets), self._secrets, self._editor)
+        self._connections = [*(c for c in self._connections if not c.gone.is_set()), connection]
+        self._tasks.start_soon(connection.run)
+        return connection
 
     async def _bring_up(self, start: _Start) -> None:
         try:
-            link = await self._fresh_link()
-            await self._greet(link)
-            start.outcome = link
+            connection = await self._fresh_connection()
+            try:
+                await self._initialize(connection)
+            except RpcError:
+                connection.stop()
+                raise
+            start.outcome = connection
         except RpcError as error:
             start.outcome = error
             logger.error("%s", self.for_log(error))
         finally:
             start.done.set()
 
-    async def _fresh_link(self) -> Link:
-        old = self._link
-        if old is not None and old.alive and not old.greeting:
-            return old
-        if old is not None:
-            old.stop()
-            await old.gone.wait()  # its bindings are free only then
+    async def _fresh_connection(self) -> AgentConnection:
+        for old in self._connections:
+            if old.alive and not old.initialized:
+                return old
+            if not old.alive:
+                old.stop()
+                await old.gone.wait()  # its bindings are free only then
         if self._stopped:
             raise AgentFailure("The adapter is shutting down.")
         spawned = spawn(self._command)
@@ -117,24 +143,23 @@ class Agent:
                 f"The agent {program!r} would not start: {spawned.strerror}. Check the command "
                 "after `--`, with each argument a word of its own, and the editor's PATH."
             )
-        self._link = self._run(spawned)
+        connection = self._run(spawned)
         await anyio.lowlevel.checkpoint()
-        return self._link
+        return connection
 
-    async def _greet(self, link: Link) -> None:
-        try:
-            params = capabilities.for_agent(self.initialize)
-            greeting = as_object(await link.request("initialize", params))
-            if (version := greeting.get("protocolVersion")) != PROTOCOL_VERSION:
-                raise AgentFailure(f"The agent speaks ACP {version!r:.20}, and the adapter only 1.")
-        except RpcError:
-            link.stop()
-            raise
-        link.greeting, link.name = greeting, agent_name(greeting, self._command)
-        if self._login is not None:
+    async def _initialize(self, connection: AgentConnection) -> None:
+        params = capabilities.for_agent(self.initialize)
+        reply = as_object(await connection.request("initialize", params))
+        if (version := reply.get("protocolVersion")) != PROTOCOL_VERSION:
+            raise AgentFailure(f"The agent speaks ACP {version!r:.20}, and the adapter only 1.")
+        connection.initialized, connection.name = reply, agent_name(reply, self._command)
+        for call in list(self._setup.values()):
             try:
-                await link.request("authenticate", self._login)
+                await connection.request(call.method, call.params)
             except AgentFailure:
                 raise
-            except RpcError as error:  # the next session asks the user to log in again
-                logger.warning("The agent refused the earlier login: %s", self.for_log(error))
+            except RpcError as error:
+                refusal = f"The agent refused the earlier {call.method}: {self.for_log(error)}"
+                if call.method != "authenticate":  # prompts would go to another provider
+                    raise AgentFailure(f"{refusal.rstrip('.')}.") from error
+                logger.warning("%s", refusal)  # the next session asks the user to log in again

@@ -13,7 +13,8 @@ from uuid import UUID
 from acp_adapter.archive.lines import BLOCK, Lines, too_big
 from acp_adapter.archive.reader import Reader
 from acp_adapter.archive.spool import Staged, digest_of
-from acp_adapter.session.sessions import Sessions
+from acp_adapter.plugin.registrations import Registrations
+from acp_adapter.session.lifecycle import import_rows
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.rows import Row
@@ -31,7 +32,8 @@ class Imported(NamedTuple):
 
 
 def import_log(
-    sessions: Sessions,
+    store: Store,
+    plugins: Registrations,
     file: BufferedIOBase,
     limit: int,
     warn: Callable[[str], None],
@@ -48,12 +50,12 @@ def import_log(
                 yield row
 
         header = staged.header
-        while not (place := _place(sessions.store, staged)).holds_it:
+        while not (place := _place(store, staged)).holds_it:
             try:
                 cwd = header.cwd or os.getcwd()
-                sessions.adopt(place.id, cwd, header.created, rows(), staged.count)
+                import_rows(store, plugins, place.id, cwd, header.created, rows(), staged.count)
             except StoreError:
-                if sessions.store.info(place.id) is None:
+                if store.info(place.id) is None:
                     raise
                 continue  # another import took the id meanwhile
             if place.id != header.id:

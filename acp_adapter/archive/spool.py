@@ -9,9 +9,9 @@ from acp_adapter.archive.host_folds import HostFolds
 from acp_adapter.archive.lines import BadLog, too_big
 from acp_adapter.archive.pairs import Pairings
 from acp_adapter.archive.reader import Reader
-from acp_adapter.session.open_message import BLOCK_TYPES
 from acp_adapter.store.rows import Row
 from acp_projections.events import STREAM
+from acp_projections.open_message import BLOCK_TYPES
 from acp_wire.codec import Json, as_object, as_text, dumps
 
 _LONGEST_RUN_BYTES = 256 * 1024

@@ -7,8 +7,7 @@ from acp_adapter.cli.labels import tool_title
 from acp_adapter.cli.plain import Pieces, inert
 from acp_adapter.cli.screen import Screen
 from acp_adapter.client.reply import ReplyText, chunk_text, marks
-from acp_adapter.session.recorder import TOOL_UPDATES
-from acp_adapter.session.tool_call import ToolCall
+from acp_projections.tool_call import TOOL_UPDATES, ToolCall
 from acp_wire.codec import Json, as_objects, as_text
 
 

@@ -7,8 +7,8 @@ from acp_adapter.cli import labels
 from acp_adapter.cli.plain import counted, one_line
 from acp_adapter.cli.screen import Screen, fitted
 from acp_adapter.client import CommandNode, MessageNode, Node, ToolNode
-from acp_adapter.client.nodes import command_line
 from acp_adapter.store.records import SessionInfo
+from acp_projections.nodes import command_line
 from acp_wire.codec import Json, as_text
 
 _GOOD, _BAD, _OPEN = ("✓", "green"), ("✗", "red"), ("○", "yellow")

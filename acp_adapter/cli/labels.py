@@ -6,8 +6,8 @@ from datetime import datetime
 from typing import Any
 
 from acp_adapter.client import MessageNode
-from acp_adapter.session.tool_call import result_blocks
 from acp_projections.messages import leaves
+from acp_projections.tool_call import result_blocks
 from acp_wire.acp import block_text
 from acp_wire.codec import Json, as_text, dumps_well_formed, loads
 

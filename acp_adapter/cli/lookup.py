@@ -3,13 +3,14 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, redirect_stdout
+from contextlib import closing, contextmanager, redirect_stdout
 
 from acp_adapter.cli.plain import Failure, one_line
 from acp_adapter.plugin.loader import load_plugins
 from acp_adapter.plugin.registrations import Registrations
-from acp_adapter.session.session import Session
-from acp_adapter.session.sessions import Sessions
+from acp_adapter.session.event_log import EventLog
+from acp_adapter.session.lifecycle import open_log
+from acp_adapter.store import open_store
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import NoSuchSession, reading_log
 from acp_adapter.store.records import SessionInfo
@@ -26,15 +27,20 @@ def required_plugins(arguments: Namespace) -> Registrations:
     return plugins
 
 
-def open_sessions(arguments: Namespace) -> AbstractContextManager[Sessions]:
-    return closing(Sessions(arguments.store, required_plugins(arguments)))
+@contextmanager
+def store_and_plugins(arguments: Namespace) -> Iterator[tuple[Store, Registrations]]:
+    plugins = required_plugins(arguments)
+    with closing(open_store(arguments.store)) as store:
+        yield store, plugins
 
 
 @contextmanager
-def opened(sessions: Sessions, info: SessionInfo) -> Iterator[Session]:
-    """The session, folded and repaired. Raises `DamagedLog`, also for what the block reads."""
-    with reading_log(info.id), sessions.using(info.id) as session:
-        yield session
+def opened(arguments: Namespace, id: str) -> Iterator[EventLog]:
+    """The log, folded and repaired. Raises `DamagedLog`, also for what the block reads."""
+    with store_and_plugins(arguments) as (store, plugins):
+        info = find(store, id)
+        with reading_log(info.id):
+            yield open_log(store, info, plugins)
 
 
 def find(store: Store, prefix: str) -> SessionInfo:

@@ -2,13 +2,12 @@
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 
-from acp_adapter.agent.spawn import spawn
 from acp_adapter.cli.arguments import parse
 from acp_adapter.server.options import Options
+from acp_adapter.system import become, spawn
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -48,10 +47,8 @@ def _become(agent: list[str]) -> int:
     from acp_adapter.store import STORE_VARIABLE
 
     os.environ.pop(STORE_VARIABLE, None)  # it may hold the password to every session
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec keeps that
-        signal.signal(number, signal.SIG_DFL)
     try:
-        os.execvp(agent[0], agent)
+        become(agent)
     except OSError as error:
         print(f"acp-adapter: the agent would not start: {error.strerror}.", file=sys.stderr)
         return 1

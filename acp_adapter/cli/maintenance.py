@@ -2,22 +2,20 @@
 
 from argparse import Namespace
 
-import anyio
-
 from acp_adapter.archive.verify import problems_of
-from acp_adapter.cli.lookup import find, open_sessions, opened
+from acp_adapter.cli.lookup import find, store_and_plugins
 from acp_adapter.cli.plain import Failure, complain, counted, one_line
+from acp_adapter.session import lifecycle
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import DamagedLog, StoreError
 
 
 def verify(arguments: Namespace) -> int:
     logs = events = 0
-    with open_sessions(arguments) as sessions:
-        store = sessions.store
+    with store_and_plugins(arguments) as (store, plugins):
         problems = _report("The database", _damage(store))
         for info in store.every_session():
-            found = problems_of(store, info, sessions.plugins.units)
+            found = problems_of(store, info, plugins.units)
             problems += _report(f"Session {info.id}", found)
             logs += 1
             events += 0 if found else store.last_seq(info.key) + 1
@@ -30,13 +28,12 @@ def verify(arguments: Namespace) -> int:
 
 
 def delete(arguments: Namespace) -> int:
-    with open_sessions(arguments) as sessions:
-        info = find(sessions.store, arguments.id)
+    with store_and_plugins(arguments) as (store, plugins):
+        info = find(store, arguments.id)
         try:
-            with opened(sessions, info) as session:
-                anyio.run(sessions.delete, session)
+            lifecycle.delete(lifecycle.open_log(store, info, plugins))
         except DamagedLog:  # no turn can be running in it
-            sessions.store.delete(info.key)
+            store.delete(info.key)
     print(one_line(f"Deleted {info.id} {info.title or ''}"))
     return 0
 

@@ -7,20 +7,20 @@ from acp_adapter.cli import labels
 from acp_adapter.cli.plain import inert, one_line
 from acp_adapter.cli.show import transcript
 from acp_adapter.client import CommandNode, MessageNode, Node, ToolNode
-from acp_adapter.client.nodes import command_line
-from acp_adapter.session.session import Session
+from acp_adapter.session.event_log import EventLog
+from acp_projections.nodes import command_line
 from acp_wire.codec import as_text
 
 _MARKUP = re.compile(r"[\\`*_\[\]<>&#~|!]")
 _SPEAKERS = {"user": "User", "assistant": "Agent"}
 
 
-def paragraphs(session: Session) -> Iterator[str]:
-    values, info = session.fold.values(), session.info
+def paragraphs(log: EventLog) -> Iterator[str]:
+    values, info = log.fold.values(), log.info
     yield f"# {_escaped(values.get('title') or 'Untitled')}"
     details = [f"Session {info.id}", info.cwd, labels.local_time(info.updated)]
     yield _escaped(" · ".join([*details, *labels.model_and_usage(values)]))
-    for node in transcript(session):
+    for node in transcript(log):
         yield from _node(node)
     if facts := labels.notable_facts(values):
         yield "## State"

@@ -4,9 +4,9 @@ from acp_adapter.cli import labels
 from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.plain import Pieces
 from acp_adapter.client import CommandNode, MessageNode, ToolNode
-from acp_adapter.client.flow import Flow
 from acp_projections.events import STREAM
 from acp_projections.messages import result_call_id
+from acp_projections.transcript import Transcript
 from acp_wire.acp import block_text
 from acp_wire.codec import Json, as_object, as_text
 
@@ -83,7 +83,7 @@ class Narrator:
         return [self._openers.pop((kind, id))] if (kind, id) in self._openers else []
 
     def _settled(self, events: list[Json]) -> None:
-        for node in Flow(events).nodes:
+        for node in Transcript(events).nodes:
             self._end_answer()
             last_command, self._last_command = self._last_command, None
             match node:

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from acp_adapter.signals import ending_signals
+from acp_adapter.system import ending_signals
 
 Job = Callable[[], Awaitable[object]]
 

@@ -11,7 +11,7 @@ import anyio
 
 from acp_adapter.cli import rounds
 from acp_adapter.cli.answer import Answer
-from acp_adapter.cli.lookup import find, open_sessions, opened, required_plugins
+from acp_adapter.cli.lookup import find, opened, required_plugins
 from acp_adapter.cli.plain import Failure, one_line, print_json
 from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.rejections import Rejections
@@ -19,6 +19,7 @@ from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
 from acp_adapter.client.reply import ReplyText, chunk_text, marks
 from acp_adapter.store import open_store
+from acp_projections.transcript import error_text
 from acp_wire.codec import Json
 from acp_wire.errors import AUTH_REQUIRED
 
@@ -55,12 +56,9 @@ def run(arguments: Namespace) -> int:
 
 def _print_result(arguments: Namespace, id: str, job: "_Run") -> None:
     """Read after the adapter has exited, when even a cancelled turn is whole in the log."""
-    with (
-        open_sessions(arguments) as sessions,
-        opened(sessions, find(sessions.store, id)) as session,
-    ):
+    with opened(arguments, id) as log:
         result = {"sessionId": id, "stopReason": job.stop_reason, "text": str(job.answer.text)}
-        print_json({**result, "projections": session.fold.values()})
+        print_json({**result, "projections": log.fold.values()})
 
 
 class _Run:
@@ -98,7 +96,7 @@ class _Run:
             self.stop_reason = "error"
             if error.code == AUTH_REQUIRED:
                 raise Failure(f"{_LOG_IN} It says: {error.message}") from error
-            raise
+            raise Failure(error_text(error.to_json())) from error
 
     async def _drive(self, adapter: Adapter) -> None:
         arguments = self._arguments

@@ -9,37 +9,40 @@ from pathlib import Path
 from acp_adapter.archive import jsonl
 from acp_adapter.archive.importer import Imported, import_log
 from acp_adapter.archive.lines import BadLog
-from acp_adapter.cli.lookup import find, open_sessions, opened
+from acp_adapter.cli.lookup import find, store_and_plugins
 from acp_adapter.cli.plain import complain, counted, one_line, print_json
-from acp_adapter.session.sessions import Sessions
+from acp_adapter.plugin.registrations import Registrations
+from acp_adapter.session.lifecycle import open_log
+from acp_adapter.store.base import Store
 from acp_adapter.store.errors import DamagedLog, reading_log
 from acp_wire.limits import MIB
 
 
 def export(arguments: Namespace) -> int:
-    with open_sessions(arguments) as sessions:
-        info = find(sessions.store, arguments.id)
+    with store_and_plugins(arguments) as (store, plugins):
+        info = find(store, arguments.id)
         if arguments.format == "markdown":
             from acp_adapter.cli.markdown import paragraphs
 
-            with opened(sessions, info) as session:
-                sys.stdout.buffer.writelines(f"{text}\n\n".encode() for text in paragraphs(session))
+            with reading_log(info.id):
+                log = open_log(store, info, plugins)
+                sys.stdout.buffer.writelines(f"{text}\n\n".encode() for text in paragraphs(log))
         else:
             # Opening closes what a dead process left open. A damaged log goes out as it is.
-            with suppress(DamagedLog), opened(sessions, info):
-                pass
+            with suppress(DamagedLog):
+                open_log(store, info, plugins)
             with reading_log(info.id):
-                sys.stdout.buffer.writelines(jsonl.export(sessions.store, info))
+                sys.stdout.buffer.writelines(jsonl.export(store, info))
     return 0
 
 
 def import_files(arguments: Namespace) -> int:
     """A file that is refused does not stop the others."""
     status = 0
-    with open_sessions(arguments) as sessions:
+    with store_and_plugins(arguments) as (store, plugins):
         for name in arguments.files:
             try:
-                imported = _import_file(sessions, name, arguments.max_mib * MIB)
+                imported = _import_file(store, plugins, name, arguments.max_mib * MIB)
             except (BadLog, OSError) as error:
                 cause = error.strerror if isinstance(error, OSError) else error
                 complain(f"{name} was not imported: {cause}.")
@@ -49,10 +52,10 @@ def import_files(arguments: Namespace) -> int:
     return status
 
 
-def _import_file(sessions: Sessions, name: str, limit: int) -> Imported:
+def _import_file(store: Store, plugins: Registrations, name: str, limit: int) -> Imported:
     warnings: list[str] = []
     with open(0 if name == "-" else name, "rb", closefd=name != "-") as file, _bar(name) as advance:
-        imported = import_log(sessions, file, limit, warnings.append, advance)
+        imported = import_log(store, plugins, file, limit, warnings.append, advance)
     for warning in warnings:
         complain(f"warning: {name}: {warning}.")
     return imported

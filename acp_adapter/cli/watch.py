@@ -1,6 +1,5 @@
 """`watch`."""
 
-import select
 import sys
 from argparse import Namespace
 from collections.abc import AsyncIterator
@@ -19,6 +18,7 @@ from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, Frame, spawn
 from acp_adapter.store import open_store
 from acp_adapter.store.records import SessionInfo
+from acp_adapter.system import has_hung_up
 
 _MESSAGES_BEFORE = 10
 _READER_CHECK_SECONDS = 0.5
@@ -77,7 +77,5 @@ async def _while_stored(frames: AsyncIterator[Frame]) -> AsyncIterator[Frame]:
 
 async def _until_unread() -> None:
     """In a quiet session, no failing write would show that the reader has gone."""
-    reader = select.poll()
-    reader.register(sys.stdout, select.POLLHUP)
-    while not reader.poll(0):
+    while not has_hung_up(sys.stdout.fileno()):
         await anyio.sleep(_READER_CHECK_SECONDS)

@@ -2,9 +2,9 @@
 
 from acp_adapter.client.adapter import Adapter, Frame, spawn
 from acp_adapter.client.connection import PermissionHandler
-from acp_adapter.client.nodes import CommandNode, MessageNode, Node, ToolNode, view_command
 from acp_adapter.client.reply import Reply
 from acp_adapter.client.session import Session, UnknownCommand
+from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode, view_command
 from acp_wire.errors import RpcError
 
 __all__ = [

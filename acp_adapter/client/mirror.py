@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from acp_adapter.client.flow import Event, Flow
 from acp_adapter.client.values import ValueStore
+from acp_projections.transcript import Event, Transcript
 
 
 class Mirror:
@@ -12,7 +12,7 @@ class Mirror:
 
     def __init__(self) -> None:
         self.values = ValueStore()
-        self.flow = Flow()
+        self.flow = Transcript()
         self.has_more = False
         self.first_seq = 0
         self.last_seq = -1
@@ -48,7 +48,7 @@ class Mirror:
             self.values.seed(page["projections"])
         events = page["events"]
         if not self.joins(page):
-            self.flow, self._settled, self._stream = Flow(), [], []
+            self.flow, self._settled, self._stream = Transcript(), [], []
             self.has_more, self.first_seq = True, events[0]["seq"]
         for event in events:
             if event["seq"] > self.last_seq:
@@ -63,7 +63,7 @@ class Mirror:
         self.has_more = page["hasMore"]
         self.first_seq = page["events"][0]["seq"] if self.has_more else 0
         self._settled[:0] = page["events"]
-        self.flow = Flow(sorted(self._settled + self._stream, key=lambda event: event["seq"]))
+        self.flow = Transcript(sorted(self._settled + self._stream, key=lambda event: event["seq"]))
 
     def _catch_up(self) -> None:
         while self.last_seq + 1 in self._early:

@@ -8,9 +8,9 @@ import anyio
 
 from acp_adapter.client.connection import AdapterConnection
 from acp_adapter.client.follower import Follower
-from acp_adapter.client.nodes import CommandNode, Node
 from acp_adapter.client.prompt import Prompt
 from acp_adapter.client.reply import Reply
+from acp_projections.nodes import CommandNode, Node
 from acp_wire.acp import text_block
 from acp_wire.codec import Json
 

@@ -1,5 +1,6 @@
 """What a plugin's functions are given."""
 
+from collections.abc import Mapping
 from typing import Any, Literal, NamedTuple, Protocol
 
 from acp_adapter.plugin.settings import AgentView
@@ -53,14 +54,14 @@ class SessionView(Protocol):
 class Log(SessionView, Protocol):
     """A session within a write transaction: what is read here still holds at the commit."""
 
-    def append(self, type: str, data: Json) -> int:
+    def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Add an event, and give its seq. Values show it at once."""
 
 
 class Turn(SessionView, Protocol):
     """A turn whose prompt the agent has not got yet."""
 
-    async def append(self, type: str, data: Json) -> int:
+    async def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Commit an event, and give its seq."""
 
     async def choose(self, setting: str, value: str | bool) -> bool:
@@ -78,7 +79,7 @@ class Invocation(SessionView, Protocol):
     def args(self) -> str:
         """What follows a command's name, trimmed."""
 
-    async def append(self, type: str, data: Json) -> int:
+    async def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Commit an event, and give its seq."""
 
     def messages(self) -> list[Json]:

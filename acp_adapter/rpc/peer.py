@@ -1,10 +1,11 @@
 """One end of a connection: every request, in either direction, is answered exactly once."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import anyio
 import anyio.lowlevel
@@ -13,7 +14,7 @@ from anyio.abc import TaskGroup
 from acp_adapter.rpc.pipes import Lines, Output, read_lines
 from acp_wire import jsonrpc
 from acp_wire.codec import Json, as_object
-from acp_wire.errors import INTERNAL_ERROR, RpcError
+from acp_wire.errors import INTERNAL_ERROR, RequestCancelled, RpcError
 from acp_wire.jsonrpc import Id, Invalid, Message, Notification, Request, Response
 from acp_wire.limits import MAX_BATCH, MAX_PAYLOAD
 from acp_wire.line_buffer import Overlong
@@ -30,12 +31,34 @@ _TOO_LONG_FOR_BATCH = RpcError(
 
 @dataclass(eq=False)
 class Call:
-    """A request that is being answered. `on_withdraw` gets the params of `$/cancel_request`."""
+    """A request that is being answered."""
 
     id: Id
     method: str
     params: Any
+    withdrawn: Json | None = None
+    """The params of the `$/cancel_request` for it, once one has come."""
     on_withdraw: Callable[[Json], None] | None = None
+    after_reply: list[Callable[[], None]] = field(default_factory=list)
+
+    def withdraw(self, params: Json) -> None:
+        self.withdrawn = params
+        if self.on_withdraw is not None:
+            self.on_withdraw(params)
+
+    def when_withdrawn(self, act: Callable[[Json], None]) -> None:
+        self.on_withdraw = act
+        if self.withdrawn is not None:
+            act(self.withdrawn)
+
+    @contextmanager
+    def withdrawable(self) -> Iterator[None]:
+        """For a wait that comes before the request can be passed on."""
+        with anyio.CancelScope() as scope:
+            self.when_withdrawn(lambda _: scope.cancel())
+            yield
+        if scope.cancel_called:
+            raise RequestCancelled
 
 
 class Handler(Protocol):
@@ -54,11 +77,9 @@ class Handler(Protocol):
         """Wait until there is room to take more input."""
 
 
-@dataclass
-class _Awaited:
-    answered: anyio.Event = field(default_factory=anyio.Event)
-    outcome: Any = None
-    origin: Call | None = None
+class _Awaited(NamedTuple):
+    on_outcome: Callable[[Any], None]
+    origin: Call | None
 
 
 class Peer:
@@ -74,27 +95,47 @@ class Peer:
     def notify(self, method: str, params: Any) -> None:
         self.output.write(jsonrpc.encode_notification(method, params) + b"\n")
 
+    def send(
+        self,
+        method: str,
+        params: Any,
+        on_outcome: Callable[[Any], None],
+        on_behalf_of: Call | None = None,
+    ) -> int:
+        """Send a request. `on_outcome` gets its result or error before the next message is read."""
+        id = next(self._ids)
+        if self._gone is not None:
+            on_outcome(self._gone)
+        elif on_behalf_of is not None and on_behalf_of.withdrawn is not None:
+            on_outcome(RequestCancelled())
+        else:
+            self._awaited[id] = _Awaited(on_outcome, on_behalf_of)
+            if on_behalf_of is not None:
+                on_behalf_of.on_withdraw = lambda why: self._withdraw_own(id, why)
+            self.output.write(jsonrpc.encode_request(id, method, params) + b"\n")
+        return id
+
     async def request(self, method: str, params: Any, on_behalf_of: Call | None = None) -> Any:
         """The peer's result, or its error raised. Giving up on the wait withdraws the request."""
-        if self._gone is not None:
-            raise self._gone
-        id = next(self._ids)
-        awaited = self._awaited[id] = _Awaited(origin=on_behalf_of)
+        answered, outcomes = anyio.Event(), []
 
-        def withdraw(params: Json) -> None:
-            self.notify(CANCEL_REQUEST, {**params, "requestId": id})
+        def take(outcome: Any) -> None:
+            outcomes.append(outcome)
+            answered.set()
 
-        if on_behalf_of is not None:
-            on_behalf_of.on_withdraw = withdraw
-        self.output.write(jsonrpc.encode_request(id, method, params) + b"\n")
+        id = self.send(method, params, take, on_behalf_of)
         try:
-            await awaited.answered.wait()
+            await answered.wait()
         finally:
-            if self._awaited.pop(id, None) is not None:
-                withdraw({})
-        if isinstance(awaited.outcome, RpcError):
-            raise awaited.outcome
-        return awaited.outcome
+            self._withdraw_own(id, {})
+            self._awaited.pop(id, None)
+        if isinstance(outcomes[0], RpcError):
+            raise outcomes[0]
+        return outcomes[0]
+
+    def _withdraw_own(self, id: int, params: Json) -> None:
+        if id in self._awaited:
+            self.notify(CANCEL_REQUEST, {**params, "requestId": id})
 
     def origin_of(self, id: object) -> Call | None:
         """The call on whose behalf the open request with this id was sent."""
@@ -107,10 +148,16 @@ class Peer:
         for id in list(self._awaited):
             self._resolve(Response(id, error))
 
-    async def listen(self, fd: int, fast_path: FastPath = lambda lines: 0) -> None:
+    async def listen(
+        self,
+        fd: int,
+        fast_path: FastPath = lambda lines: 0,
+        clean: Callable[[bytes], bytes] = bytes,
+    ) -> None:
         """Take the peer's messages, in order, until its output ends.
 
         `fast_path` gets lines first, and says how many it has taken as notifications, unparsed.
+        `clean` may take noise off each of the others.
         """
         handler = self._handler
 
@@ -121,7 +168,9 @@ class Peer:
 
         async for lines in read_lines(fd, prefilter):
             for line in lines:
-                if not line or fast_path([line]) or (isinstance(line, bytes) and line.isspace()):
+                if not line or fast_path([line]):
+                    continue
+                if isinstance(line, bytes) and not (line := clean(line).strip()):
                     continue
                 message = jsonrpc.parse(line)
                 if isinstance(message, Notification):
@@ -180,13 +229,12 @@ class Peer:
 
     def _withdraw(self, params: Json) -> None:
         for call in list(self.calls):
-            if call.id == params.get("requestId") and call.on_withdraw is not None:
-                call.on_withdraw(params)
+            if call.id == params.get("requestId"):
+                call.withdraw(params)
 
     def _resolve(self, response: Response) -> None:
         if (awaited := self._awaited.pop(response.id, None)) is not None:
-            awaited.outcome = response.outcome
-            awaited.answered.set()
+            awaited.on_outcome(response.outcome)
 
     async def _answer(self, call: Call, reply: Callable[[Id, Any], None]) -> None:
         outcome: Any = RpcError(INTERNAL_ERROR, "The adapter stopped before it had an answer.")
@@ -200,6 +248,8 @@ class Peer:
         finally:
             self.calls.discard(call)
             reply(call.id, outcome)
+            for act in call.after_reply:
+                act()
 
     def reply(self, id: Id, outcome: Any) -> None:
         self.output.write(_encoded_reply(id, outcome) + b"\n")

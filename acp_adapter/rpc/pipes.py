@@ -2,13 +2,13 @@
 
 import asyncio
 import os
-import stat
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 
 import anyio
 import anyio.lowlevel
 
+from acp_adapter import system
 from acp_adapter.wakeup import Wakeup
 from acp_wire.limits import MIB
 from acp_wire.line_buffer import LineBuffer, Overlong
@@ -24,8 +24,7 @@ async def read_lines(
     fd: int, prefilter: Callable[[Lines], Lines] = lambda lines: lines
 ) -> AsyncIterator[Lines]:
     """The lines of each read that `prefilter` leaves over, until the end of input."""
-    mode = os.fstat(fd).st_mode
-    can_block = stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode) or os.isatty(fd)
+    can_block = system.can_block(fd)
     buffer = LineBuffer()
 
     def read() -> Lines | None:
@@ -37,7 +36,6 @@ async def read_lines(
             return None
         return prefilter(buffer.feed(data)) if data else None
 
-    # A regular file is always ready, and the event loop refuses to watch one.
     while (lines := await _on_readable(fd, read) if can_block else read()) is not None:
         yield lines
         if not can_block:

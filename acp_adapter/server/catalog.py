@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from acp_adapter.plugin.registrations import Command
-from acp_wire.acp import block_text
+from acp_wire.acp import block_text, first_text
 from acp_wire.codec import Json, as_text
 
 _COMMAND_LINE = re.compile(r"\s*/(\S+)")
@@ -46,13 +46,13 @@ class Catalog:
         return [*ours, *theirs]
 
     def match(self, blocks: list[Json]) -> Match | None:
-        """Editors split a line around its mentions, so the later blocks are arguments too."""
-        first, *others = blocks or [{}]
-        line = as_text(first.get("text")) if first.get("type") == "text" else ""
+        """Editors split a line around its mentions, and put attachments ahead of it."""
+        at, line = first_text(blocks)
+        first, others = blocks[at] if blocks else {}, [*blocks[at + 1 :], *blocks[:at]]
         if not (found := _COMMAND_LINE.match(line)):
             return None
         typed, rest = found[1], line[found.end() :]
-        args = "".join([rest, *map(block_text, others)]).strip()
+        args = "".join([rest, *map(block_text, blocks[at + 1 :])]).strip()
         if command := self._ours.get(typed.lower()):
             lead = [{**first, "text": rest.lstrip()}] if rest.strip() else []
             return Match(command.name, args, command, [*lead, *others])

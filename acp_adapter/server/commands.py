@@ -4,56 +4,85 @@ import logging
 from contextlib import ExitStack, suppress
 from uuid import uuid4
 
-from acp_adapter.agent.turn import CANCELLED, Prompt
+from acp_adapter.plugin.faults import log_crash
 from acp_adapter.plugin.registrations import Command
-from acp_adapter.rpc.peer import Call
 from acp_adapter.server.catalog import Match
 from acp_adapter.server.invocation import Invocation
+from acp_adapter.server.open_session import OpenSession
 from acp_adapter.server.presentation import adapter_says
-from acp_adapter.server.window import Window
-from acp_adapter.session.drafts import command_done
+from acp_adapter.server.request import Request
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import EventLog, LogWriter
 from acp_adapter.session.repair import command_lease
-from acp_adapter.session.session import Session
+from acp_adapter.session.turn import CANCELLED
+from acp_adapter.store.base import Lease
 from acp_adapter.store.errors import StoreError
+from acp_projections import event_types as types
+from acp_projections.transcript import error_text
 from acp_wire.codec import Json
-from acp_wire.errors import RpcError
+from acp_wire.errors import AUTH_REQUIRED, RpcError
 
 logger = logging.getLogger(__name__)
 
+# A handler raises others on purpose, and their text is its answer.
+_BUGS = (LookupError, AttributeError, TypeError, NameError, ArithmeticError, AssertionError)
+
 
 class CommandRun:
-    """Making one admits the command. `prompt` is the `session/prompt` in which it was typed."""
-
     def __init__(
-        self, window: Window, session: Session, match: Match, prompt: Call | None = None
+        self, request: Request, log: AsyncLog, match: Match, typed_in: OpenSession | None
     ) -> None:
+        """`typed_in` is the session if the request is a `session/prompt`."""
         self.id = f"cmd-{uuid4().hex[:16]}"
-        self._window = window
-        self._session = session
+        self._request = request
+        self._log = log
         self._match = match
-        self._prompt = prompt
-        with ExitStack() as held:
-            lease = session.lease(command_lease(self.id))
-            if lease is None:
+        self._typed_in = typed_in
+
+    async def admit(self) -> None:
+        """Commit `command/run`. `run` must follow."""
+        name, args, _, blocks = self._match
+        data = types.CommandRunData(
+            commandId=self.id, name=name, args=args, source={"kind": "user"}
+        )
+        if attachments := [block for block in blocks if block.get("type") != "text"]:
+            data["attachments"] = attachments
+
+        def write(log: EventLog) -> tuple[Lease, int]:
+            if (lease := log.lease(command_lease(self.id))) is None:
                 raise StoreError("The store gave no lease for this command. Try again.")
-            held.callback(lease.release)
-            with session.write() as log:
-                data = {"commandId": self.id, "name": match.name, "args": match.args}
-                log.add("command/run", {**data, "source": {"kind": "user"}}, muted=bool(prompt))
-            held.callback(window.sessions.release, window.sessions.retain(session))
-            self._held = held.pop_all()
-        self._invocation = Invocation(window, session, match, self.id)
-        window.commands.add(self._invocation)
+            try:
+                with log.write() as writer:
+                    seq = writer.add(types.COMMAND_RUN(data, muted=self._typed_in is not None))
+            except BaseException:
+                lease.release()
+                raise
+            return lease, seq
+
+        self._lease, seq = await self._log.run_in_order(write)
+        client = self._request.client
+        client.logs.retain(self._log)
+        # The handler may outlast the reply, and the next request still follows its first writes.
+        request = self._request._replace(admission=self._request.admission.pop_all())
+        self._invocation = Invocation(request, self._log, self._match, self.id, before=seq - 1)
+        client.commands.add(self._invocation.cancel)
 
     async def run(self) -> Json:
         """Gives the reply to the prompt. An error of the agent's own command is raised too."""
+        client, invocation = self._request.client, self._invocation
         try:
-            with self._held:
+            with ExitStack() as stack:
+                stack.callback(invocation.admit_next)
+                if self._typed_in is not None:
+                    stack.enter_context(self._typed_in.running_command(invocation.cancel))
+                    self._request.call.when_withdrawn(lambda _: invocation.cancel())
                 if self._match.command is None:
                     return await self._run_agents()
                 return await self._run_ours(self._match.command)
         finally:
-            self._window.commands.remove(self._invocation)
+            self._log.store.release(self._lease)
+            await client.logs.release(self._log)
+            client.commands.remove(invocation.cancel)
 
     async def run_unattended(self) -> None:
         with suppress(RpcError):  # the outcome is in the log, or repair will put it there
@@ -62,17 +91,17 @@ class CommandRun:
     async def _run_ours(self, command: Command) -> Json:
         invocation = self._invocation
         try:
-            with ExitStack() as stack:
-                if self._prompt is not None:
-                    self._prompt.on_withdraw = invocation.cancel
-                    stack.enter_context(
-                        self._window.conversation(self._session).cancellable(invocation)
-                    )
-                text = await invocation.run(command.handler)
+            text = await invocation.run(command.handler)
         except (Exception, SystemExit) as error:
-            self._done(False, self._described(error))
+            # The editor offers a login only if the prompt fails with this code.
+            needs_login = isinstance(error, RpcError) and error.code == AUTH_REQUIRED
+            if isinstance(error, _BUGS):
+                log_crash(command.handler, error)
+            await self._done(False, self._described(error), muted=needs_login)
+            if needs_login:
+                raise
         else:
-            self._done(True, None if text is None else str(text))
+            await self._done(True, None if text is None else str(text))
             if not text and invocation.last_reply is None:
                 self._acknowledge()
         if invocation.cancelled:
@@ -81,38 +110,44 @@ class CommandRun:
         return {"stopReason": (reply and reply.stop_reason) or "end_turn"}
 
     async def _run_agents(self) -> Json:
-        prompt = Prompt(self._match.blocks, {"kind": "user", "commandId": self.id}, self._prompt)
+        params = self._request.call.params if self._typed_in else None
         try:
-            ending = await self._window.conversation(self._session).run_turn(prompt)
+            ending = await self._invocation.run_turn(self._match.blocks, {"kind": "user"}, params)
         except Exception as error:
-            self._done(False, self._described(error), muted=self._prompt is not None)
+            await self._done(False, self._described(error), muted=True)
             raise
         if ending.result.get("stopReason") == "cancelled":
-            self._done(False, "Cancelled.", muted=self._prompt is not None)
+            await self._done(False, "Cancelled.", muted=True)
         else:
-            self._done(True, None)
+            await self._done(True, None)
             if not ending.text:
                 self._acknowledge()
         return ending.result
 
-    def _done(self, succeeded: bool, text: str | None, muted: bool = False) -> None:
+    async def _done(self, succeeded: bool, text: str | None, muted: bool = False) -> None:
+        """With `muted`, an editor that typed the command learns the outcome from the reply."""
+        data = types.CommandDoneData(commandId=self.id, kind="success" if succeeded else "error")
+        if text:
+            data["text"] = text
+
+        def write(writer: LogWriter) -> None:
+            if self.id in writer.work["commands"]:  # not if we lost the lease
+                writer.add(types.COMMAND_DONE(data, muted=muted and self._typed_in is not None))
+
         try:
-            with self._session.write(durable=True) as log:
-                if self.id in self._session.work["commands"]:  # not if we lost the lease
-                    log.add(*command_done(self.id, succeeded, text), muted=muted)
+            await self._log.write(write, durable=True)
         except StoreError as error:
             logger.error("The outcome of /%s could not be logged. %s", self._match.name, error)
             raise
 
     def _acknowledge(self) -> None:
-        conversation = self._window.conversations.get(self._session.id)
-        if self._prompt is not None and conversation and conversation.feed:
-            conversation.feed.show(
-                adapter_says(f"/{self._match.name} is done.", "command", self.id)
-            )
+        if self._typed_in is not None and (feed := self._typed_in.view.feed):
+            feed.show(adapter_says(f"/{self._match.name} is done.", "command", self.id))
 
     def _described(self, error: BaseException) -> str:
-        agent = self._window.agent
+        agent = self._request.client.agent
         if agent is not None and isinstance(error, RpcError):
-            return agent.for_log(error) or f"Error {error.code}."
+            return error_text(agent.describe(error)) or f"Error {error.code}."
+        if isinstance(error, _BUGS):
+            return f"{type(error).__name__}: {error}"
         return str(error) or repr(error)

@@ -1,7 +1,7 @@
 """The config options that an editor sees: the agent's and the adapter's in one list."""
 
-from acp_adapter.agent.settings import MODE, MODEL, Settings
-from acp_adapter.session.session import Session
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.settings import MODE, MODEL, Settings
 from acp_projections import freeze
 from acp_wire.codec import Json, as_text
 
@@ -9,30 +9,32 @@ _AGENTS = "agent-"
 _STAND_INS = {"mode": MODE, "model": MODEL}
 
 
-def merged(session: Session, settings: Settings, agents: list[Json]) -> list[Json]:
+def merged(log: AsyncLog, settings: Settings, agents: list[Json]) -> list[Json]:
     ours = []
-    for option in session.plugins.options:
-        if option.key in session.fold:
-            with session.isolating(option.describe):
-                described = freeze(option.describe(session.fold.value(option.key)))
+    for option in log.plugins.options:
+        if option.key in log.fold:
+            with log.faults.isolating(option.describe):
+                described = freeze(option.describe(log.fold.value(option.key)))
+                if not (isinstance(described, dict) and "currentValue" in described):
+                    raise TypeError("an option's description must be an object with a currentValue")
                 ours.append({"id": option.id, **described})
     theirs = [
-        {**option, "id": _AGENTS + option["id"]} if _clashes(session, option) else option
+        {**option, "id": _AGENTS + option["id"]} if _clashes(log, option) else option
         for option in agents or (_stand_ins(settings) if ours else [])
     ]
     return [*theirs, *ours]
 
 
-def setting_of(session: Session, settings: Settings, option_id: str) -> str:
+def setting_of(log: AsyncLog, settings: Settings, option_id: str) -> str:
     """The agent's setting behind an id of that list."""
     if not settings.options and any(option["id"] == option_id for option in _stand_ins(settings)):
         return _STAND_INS[option_id]
     plain = option_id.removeprefix(_AGENTS)
-    return plain if session.plugins.options.get(plain) else option_id
+    return plain if log.plugins.options.get(plain) else option_id
 
 
-def _clashes(session: Session, option: Json) -> bool:
-    return session.plugins.options.get(as_text(option.get("id"))) is not None
+def _clashes(log: AsyncLog, option: Json) -> bool:
+    return log.plugins.options.get(as_text(option.get("id"))) is not None
 
 
 def _stand_ins(settings: Settings) -> list[Json]:

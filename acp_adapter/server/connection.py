@@ -1,85 +1,140 @@
-"""Sorts what the editor sends: ours to answer, or the agent's."""
+"""What one editor's connection has open: sessions, subscriptions and running commands."""
 
-import logging
-from contextlib import suppress
+from collections.abc import Callable
 from typing import Any
 
-import anyio
 from anyio.abc import TaskGroup
 
-from acp_adapter.agent import capabilities
-from acp_adapter.agent.spawn import Spawned
+from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
-from acp_adapter.rpc.pipes import Output
-from acp_adapter.server import dispatch, passing
+from acp_adapter.server.agent_requests import PERMISSION, rejection
+from acp_adapter.server.catalog import Catalog
+from acp_adapter.server.feed import Feed
+from acp_adapter.server.frames import Subscription
+from acp_adapter.server.open_session import OpenSession
 from acp_adapter.server.options import Options
-from acp_adapter.server.window import Window
-from acp_adapter.session.sessions import Sessions
-from acp_wire import acp
+from acp_adapter.session import inputs as on
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.open_logs import OpenLogs
+from acp_adapter.system import Spawned
 from acp_wire.codec import Json, as_object
-from acp_wire.errors import RpcError
-from acp_wire.jsonrpc import Invalid, Notification
-from acp_wire.line_buffer import Overlong
-from acp_wire.validation import check_params
+from acp_wire.jsonrpc import Notification
+from acp_wire.limits import MIB
+from acp_wire.models import SubscribeParams
 
-logger = logging.getLogger(__name__)
-
-_GREETING_SECONDS = 60  # a launcher may have to download the agent first
+# Feeds stop well below this. Only replies and what is passed on can fill the rest.
+_MOST_UNREAD = 8 * MIB
 
 
-class Connection:
+class ClientConnection:
+    """To the agent, it is the editor for all that names no session."""
+
     def __init__(
         self,
         options: Options,
         spawned: Spawned | OSError | None,
-        sessions: Sessions,
-        output: Output,
+        logs: OpenLogs,
+        peer: Peer,
         tasks: TaskGroup,
     ) -> None:
-        self.window = Window(options, spawned, sessions, Peer(output, self, tasks), tasks)
-        self.greeted = anyio.Event()
+        self.options = options
+        self.logs = logs
+        self.peer = peer
+        self.tasks = tasks
+        self.agent = None if spawned is None else Agent(options.agent, spawned, self, tasks)
+        self.initialize: Json = {}
+        self.sessions: dict[str, OpenSession] = {}
+        self.commands: set[Callable[[], None]] = set()
+        """For each running command, what cancels it."""
+        self._is_ending = False
+        self._subscriptions: dict[str, Subscription | None] = {}
+        logs.on_deleted = self._drop
+
+    def session(self, log: AsyncLog, params: Json | None = None) -> OpenSession:
+        """The open one, or else a new one, by default in the session's own folder."""
+        if log.session_id not in self.sessions:
+            session = self.sessions[log.session_id] = OpenSession(
+                self.logs.retain(log),
+                self.agent,
+                params or {"cwd": log.snapshot.info.cwd, "mcpServers": []},
+                self.peer,
+                lambda: self.initialize,
+                lambda _: self.options.hand_over_chars,
+                self.tasks,
+            )
+            if self._is_ending:
+                session.dispatch(on.Shutdown())
+        return self.sessions[log.session_id]
+
+    async def shown_session(self, id: str) -> OpenSession:
+        """For a request to a session that the editor may not have opened first."""
+        if (session := self.sessions.get(id)) is None:
+            async with self.logs.using(id) as log:
+                session = self.session(log)
+        if session.view.feed is None:
+            session.view.start_feed().release()
+            session.view.show_commands()
+        return session
+
+    async def close_session(self, session: OpenSession) -> None:
+        if self.sessions.get(session.log.session_id) is session:
+            del self.sessions[session.log.session_id]
+            await self._close(session)
+
+    def cancel_turns_for_good(self) -> None:
+        self._is_ending = True
+        for session in list(self.sessions.values()):
+            session.dispatch(on.Shutdown())
+
+    def catalog(self, log: AsyncLog) -> Catalog:
+        session = self.sessions.get(log.session_id)
+        return session.view.catalog if session else Catalog(log.plugins.commands, [])
+
+    def subscribe_by_default(self, log: AsyncLog, method: str) -> None:
+        if log.session_id not in self._subscriptions:
+            self.subscribe(log, method, {"sessionId": log.session_id})
+
+    def subscribe(self, log: AsyncLog, method: str, wish: SubscribeParams) -> None:
+        self.logs.retain(log)
+        self.unsubscribe(log.session_id)
+        if not self.options.projections:
+            wish = {**wish, "keys": []}
+        prefix = "_" if method.startswith("_") else ""
+        subscription = Subscription(log, self.peer.output, wish, prefix, self.tasks)
+        self._subscriptions[log.session_id] = subscription
+
+    def unsubscribe(self, session_id: str) -> None:
+        """The caller holds the log, or it is deleted."""
+        if subscription := self._subscriptions.get(session_id):
+            subscription.close()
+            self.logs.drop_hold(subscription.log)
+        self._subscriptions[session_id] = None
+
+    def feeds(self) -> list[Feed]:
+        updates = [session.view.feed for session in self.sessions.values()]
+        return [feed for feed in (*updates, *self._subscriptions.values()) if feed is not None]
+
+    def notify(self, notification: Notification) -> None:
+        self.peer.notify(*notification)
 
     async def answer(self, call: Call) -> Any:
-        if call.method == "initialize":
-            return await self._initialize(call.params)
-        if route := dispatch.route_for(self.window, call.method):
-            return await dispatch.admit(self.window, call, route)
-        return await passing.pass_request(self.window, call)
-
-    def on_notification(self, notification: Notification) -> None:
-        self.window.tasks.start_soon(self._act_on, Call(None, *notification))
-
-    def refuse(self, invalid: Invalid, line: bytes | Overlong) -> bool:
-        return True
-
-    def end_batch(self) -> None:
-        """Each notification is acted on by itself."""
+        if call.method == PERMISSION:  # of a session that the editor does not know yet
+            return {"outcome": rejection(as_object(call.params))}
+        return await self.peer.request(call.method, call.params, call)
 
     async def ready(self) -> None:
-        await self.window.ready()
+        await self.peer.output.room(_MOST_UNREAD)
 
-    async def _act_on(self, call: Call) -> None:
+    async def _close(self, session: OpenSession) -> None:
         try:
-            if route := dispatch.route_for(self.window, call.method):
-                await dispatch.admit(self.window, call, route)
-            else:
-                await passing.pass_notification(self.window, call)
-        except RpcError as error:
-            logger.warning("The notification %.80r failed with %d.", call.method, error.code)
-        except Exception:
-            logger.exception("The notification %.80r failed.", call.method)
+            await session.close()
+        finally:
+            await self.logs.release(session.log)
 
-    async def _initialize(self, params: Any) -> Json:
-        window, greeting = self.window, {}
-        members = as_object(params)
-        # An editor is waiting, so pydantic is imported only if there is a fault to describe.
-        if type(members.get("protocolVersion")) is not int:
-            check_params(acp.InitializeParams, params or {})
-        window.initialize = members
-        if window.agent is not None:
-            window.agent.initialize = members
-            with anyio.move_on_after(_GREETING_SECONDS), suppress(RpcError):
-                greeting = (await window.agent.link()).greeting
-        self.greeted.set()
-        served = window.sessions.plugins.units.served_keys() if window.options.projections else []
-        return capabilities.for_editor(greeting, served)
+    def _drop(self, log: AsyncLog) -> None:
+        if subscription := self._subscriptions.get(log.session_id):
+            subscription.tell_deleted()
+        self.unsubscribe(log.session_id)
+        del self._subscriptions[log.session_id]
+        if session := self.sessions.pop(log.session_id, None):
+            self.tasks.start_soon(self._close, session)

@@ -1,19 +1,21 @@
 """The extension methods: the adapter's own, and those that plugins register."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any
 
 import orjson
 
+from acp_adapter.plugin.faults import log_crash
 from acp_adapter.plugin.registrations import Method
-from acp_adapter.rpc.peer import Call
 from acp_adapter.server.commands import CommandRun
 from acp_adapter.server.invocation import Invocation
-from acp_adapter.server.window import Window
+from acp_adapter.server.request import Request
 from acp_adapter.session import history as pages
-from acp_adapter.session.session import Session
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import LogWriter
 from acp_adapter.store import search as searching
+from acp_projections.event_types import Draft
 from acp_wire import models
 from acp_wire.acp import text_block
 from acp_wire.codec import Json
@@ -24,99 +26,100 @@ from acp_wire.validation import check_params, check_value
 _FREE_TYPES = "x/"
 
 
-async def history(window: Window, call: Call, params: models.HistoryParams) -> orjson.Fragment:
-    with _named_session(window, call) as session:
+async def history(request: Request, params: models.HistoryParams) -> orjson.Fragment:
+    async with _named_log(request) as log:
         before, projections = params.get("beforeSeq"), None
-        if before is None and window.options.projections:
-            projections = pages.baseline(session, params.get("keys"))
+        if before is None and request.client.options.projections:
+            projections = pages.baseline(log.snapshot, params.get("keys"))
         count = params.get("maxMessages") or pages.DEFAULT_MESSAGES
         stream = params.get("stream") is not False
-        return orjson.Fragment(pages.page(session, before, count, stream, projections))
+        page = await log.read(
+            lambda snapshot: pages.page(snapshot, before, count, stream, projections),
+            is_long=count > pages.DEFAULT_MESSAGES,
+        )
+        return orjson.Fragment(page)
 
 
-async def subscribe(window: Window, call: Call, params: models.SubscribeParams) -> Json:
-    with window.sessions.using(params["sessionId"]) as session:
-        window.subscribe(session, call.method, params)
-        return {"lastSeq": session.last_seq}
+async def subscribe(request: Request, params: models.SubscribeParams) -> Json:
+    async with request.client.logs.using(params["sessionId"]) as log:
+        request.client.subscribe(log, request.call.method, params)
+        return {"lastSeq": log.last_seq}
 
 
-async def unsubscribe(window: Window, call: Call, params: SessionRef) -> Json:
-    with window.sessions.using(params["sessionId"]) as session:
-        window.unsubscribe(session.id)
+async def unsubscribe(request: Request, params: SessionRef) -> Json:
+    async with request.client.logs.using(params["sessionId"]) as log:
+        request.client.unsubscribe(log.session_id)
         return {}
 
 
-async def append(window: Window, call: Call, params: models.AppendParams) -> Json:
+async def append(request: Request, params: models.AppendParams) -> Json:
     type, data, expected = params["type"], params["data"], params.get("expectSeq")
-    opened = window.sessions.plugins.open_events
+    opened = request.client.logs.plugins.open_events
     if entry := opened.get(type):
         check_params(entry[1], data, within="data")
     elif not (type.startswith(_FREE_TYPES) and type.isprintable()):
         allowed = ", ".join(name for name, _ in opened)
         raise InvalidParams(f"Invalid params: type: use {allowed} or a type under {_FREE_TYPES}.")
-    with _named_session(window, call) as session, session.write() as log:
-        if expected not in (None, log.last_seq):
-            raise Conflict(f"The log is at seq {log.last_seq}, not {expected}. Read it again.")
-        return {"seq": log.add(type, data)}
+
+    def write(writer: LogWriter) -> int:
+        if expected not in (None, writer.last_seq):
+            raise Conflict(f"The log is at seq {writer.last_seq}, not {expected}. Read it again.")
+        return writer.add(Draft(type, data))
+
+    async with _named_log(request) as log:
+        return {"seq": await log.write(write)}
 
 
-async def fork(window: Window, call: Call, params: models.ForkParams) -> Json:
-    with _named_session(window, call) as session:
-        return {"sessionId": window.sessions.fork(session, params.get("atSeq"))}
+async def fork(request: Request, params: models.ForkParams) -> Json:
+    async with _named_log(request) as log:
+        request.admission.close()  # the copy is of the log as it is now
+        return {"sessionId": await request.client.logs.fork(log, params.get("atSeq"))}
 
 
-async def search(window: Window, call: Call, params: models.SearchParams) -> Json:
-    store, limit = window.sessions.store, params.get("limit") or searching.DEFAULT_LIMIT
-    return {"hits": searching.search(store, params["query"], params.get("cwd"), limit)}
+async def search(request: Request, params: models.SearchParams) -> Json:
+    query, cwd, limit = params["query"], params.get("cwd"), params.get("limit")
+    hits = await request.client.logs.store.run_in_background(
+        lambda store: searching.search(store, query, cwd, limit or searching.DEFAULT_LIMIT)
+    )
+    return {"hits": hits}
 
 
-async def execute(window: Window, call: Call, params: models.ExecuteParams) -> Json:
-    with _named_session(window, call) as session:
-        match = window.catalog(session).match([text_block(params["line"])])
+async def execute(request: Request, params: models.ExecuteParams) -> Json:
+    async with _named_log(request) as log:
+        match = request.client.catalog(log).match([text_block(params["line"])])
         if match is None:
             return {"matched": False}
-        command = CommandRun(window, session, match)
-        window.tasks.start_soon(command.run_unattended)
+        command = CommandRun(request, log, match, typed_in=None)
+        await command.admit()
+        request.client.tasks.start_soon(command.run_unattended)
         return {"matched": True, "commandId": command.id}
 
 
-async def list_commands(window: Window, call: Call, params: SessionRef) -> Json:
-    with _named_session(window, call) as session:
+async def list_commands(request: Request, params: SessionRef) -> Json:
+    async with _named_log(request) as log:
         shown = ("name", "description", "input")
-        offered = window.catalog(session).offered()
+        offered = request.client.catalog(log).offered()
         return {
             "commands": [{key: c[key] for key in shown if c.get(key) is not None} for c in offered]
         }
 
 
-async def call_plugin(method: Method, window: Window, call: Call, params: Any) -> Any:
-    check_params(SessionRef, call.params or {})
-    with _named_session(window, call) as session:
+async def call_plugin(method: Method, request: Request, params: Any) -> Any:
+    check_params(SessionRef, request.call.params or {})
+    async with _named_log(request) as log:
         try:
-            invocation = Invocation(window, session)
-            result = await invocation.run(lambda run: method.handler(run, params))
+            result = await Invocation(request, log).run(lambda run: method.handler(run, params))
             return check_value(method.result, result)
         except RpcError:
             raise
         except (Exception, SystemExit) as error:
+            log_crash(method.handler, error)
             problem = f"The plugin's method {method.name} failed. {type(error).__name__}: {error}"
             raise RpcError(INTERNAL_ERROR, problem) from error
 
 
-@contextmanager
-def _named_session(window: Window, call: Call) -> Iterator[Session]:
-    with window.sessions.using(call.params["sessionId"]) as session:
-        window.subscribe_by_default(session, call.method)
-        yield session
-
-
-HANDLERS = {
-    "session.history": history,
-    "session.subscribe": subscribe,
-    "session.unsubscribe": unsubscribe,
-    "session.append": append,
-    "session.fork": fork,
-    "session.search": search,
-    "command.execute": execute,
-    "command.list": list_commands,
-}
+@asynccontextmanager
+async def _named_log(request: Request) -> AsyncIterator[AsyncLog]:
+    async with request.client.logs.using(request.call.params["sessionId"]) as log:
+        request.client.subscribe_by_default(log, request.call.method)
+        yield log

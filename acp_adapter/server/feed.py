@@ -7,9 +7,11 @@ from typing import NamedTuple
 
 import anyio
 import anyio.lowlevel
+from anyio.abc import TaskGroup
 
 from acp_adapter.rpc.pipes import Output
-from acp_adapter.session.session import Commit, Session
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import Appended
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
@@ -19,7 +21,7 @@ _RETRY_SECONDS = 0.5
 _MOST_WAITING = 8 * MIB
 
 
-class _Aside(NamedTuple):
+class _Unlogged(NamedTuple):
     """A line that is in no log, due after the event `seq`. A later one of its `key` outdates it."""
 
     seq: int
@@ -28,137 +30,140 @@ class _Aside(NamedTuple):
 
 
 class Feed(ABC):
-    def __init__(self, session: Session, output: Output, cursor: int) -> None:
-        self.session = session
-        self.holds = 0
+    def __init__(self, log: AsyncLog, output: Output, cursor: int, tasks: TaskGroup) -> None:
+        self.log = log
         self.settled_only = False
         self._output = output
         self._cursor = cursor
-        self._asides: deque[_Aside] = deque()
+        self._tasks = tasks
+        self._holds: list[bool] = []
+        self._unlogged: deque[_Unlogged] = deque()
         self._waiting_bytes = 0
         self._thin_at = MIB
-        self._due = Wakeup()
         self._sent = Wakeup()
-        self._stalled = False
-        self._scope = anyio.CancelScope()
-        session.listeners.append(self)
+        self._is_catching_up = self._stalled = self._closed = False
+        log.listeners.append(self)
 
     @abstractmethod
     def render(self, row: Row) -> bytes:
         """The lines for a row. Rows come once and in order."""
 
     @abstractmethod
-    def note(self, commit: Commit) -> None:
+    def note(self, appended: Appended) -> None:
         """Hear of a commit as it happens, perhaps long before its rows are rendered."""
 
     @abstractmethod
     def warn(self, problem: str) -> None: ...
 
-    def committed(self, commit: Commit) -> None:
-        self.note(commit)
-        if commit.rows is not None and commit.first == self._cursor + 1 and self._flowing:
-            self._send(commit.rows)
+    def appended(self, appended: Appended) -> None:
+        self.note(appended)
+        if appended.rows is not None and appended.first == self._cursor + 1 and self._flowing:
+            self._send(appended.rows)
         else:
-            self._due.fire()
+            self._catch_up_soon()
 
     def streamed(self, row: Row) -> None:
         output = self._output
-        if row.seq == self._cursor + 1 and not (self.holds or self._asides or output.congested):
+        if row.seq == self._cursor + 1 and not (self._holds or self._unlogged or output.congested):
             self._cursor += row.run
             output.write(self.render(row))
         else:
-            self._due.fire()
+            self._catch_up_soon()
 
     def queue(self, seq: int, line: bytes, key: str | None = None) -> None:
-        self._asides.append(_Aside(seq, line, key))
+        self._unlogged.append(_Unlogged(seq, line, key))
         self._waiting_bytes += len(line)
         if self._waiting_bytes > self._thin_at:
             self._drop_outdated()
 
-    def send_aside(self, line: bytes, key: str | None = None) -> None:
+    def send_unlogged(self, line: bytes, key: str | None = None) -> None:
         """Send a line after all that the log holds now."""
-        self.queue(self.session.last_seq, line, key)
+        self.queue(self.log.last_seq, line, key)
         if self._flowing:
             self._send(())
-        self._due.fire()
+        self._catch_up_soon()
 
-    def release(self) -> None:
-        """End a hold. Nothing is sent before the caller next waits, so its reply goes first."""
-        self.holds -= 1
-        self._due.fire()
+    def hold(self, is_opening: bool = True) -> None:
+        """Send nothing until `release`, so that a reply can go first."""
+        self._holds.append(is_opening)
+
+    def release(self, is_opening: bool = True) -> None:
+        self._holds.remove(is_opening)
+        self._catch_up_soon()
+
+    @property
+    def is_opening(self) -> bool:
+        return True in self._holds
 
     async def flushed(self) -> None:
         """Wait until all that is due now has been sent."""
-        target = self.session.last_seq
-        while self._is_behind(target) and not (self._stalled or self._scope.cancel_called):
+        target = self.log.last_seq
+        while self._is_behind(target) and not (self._stalled or self._closed):
             await self._sent.wait()
 
     async def room(self) -> None:
-        while self._waiting_bytes > _MOST_WAITING and not (self.holds or self._scope.cancel_called):
+        while self._waiting_bytes > _MOST_WAITING and not (self._holds or self._closed):
             await self._sent.wait()
 
     def close(self) -> None:
-        self.session.listeners.remove(self)
-        self._scope.cancel()
+        self.log.listeners.remove(self)
+        self._closed = True
         self._sent.fire()
-
-    async def run(self) -> None:
-        with self._scope:
-            while not self._scope.cancel_called:
-                if self.holds or not self.is_behind:
-                    await self._due.wait()
-                    continue
-                try:
-                    await self._catch_up()
-                except StoreError:
-                    self._stalled = True
-                    self._sent.fire()
-                    await anyio.sleep(_RETRY_SECONDS)
 
     @property
     def is_behind(self) -> bool:
-        return self._is_behind(self.session.last_seq)
+        return self._is_behind(self.log.last_seq)
 
     @property
     def _flowing(self) -> bool:
-        return not (self.holds or self._output.congested)
+        return not (self._holds or self._output.congested)
 
     def _is_behind(self, seq: int) -> bool:
-        return self._cursor < seq or (bool(self._asides) and self._asides[0].seq <= seq)
+        return self._cursor < seq or (bool(self._unlogged) and self._unlogged[0].seq <= seq)
+
+    def _catch_up_soon(self) -> None:
+        if not (self._is_catching_up or self._holds or self._closed) and self.is_behind:
+            self._is_catching_up = True
+            self._tasks.start_soon(self._catch_up)
 
     async def _catch_up(self) -> None:
-        await self._output.room()
-        if self.holds or self._scope.cancel_called:
-            return
-        last, rows, size = self.session.last_seq, [], 0
-        for row in self.session.rows(self._cursor + 1, last, settled=self.settled_only):
-            rows.append(row)
-            size += len(row.body)
-            if size > MIB // 4:
-                last = row.last
-                break
-        self._stalled = False
-        self._send(rows, through=last)
-        await anyio.lowlevel.checkpoint()
+        while self.is_behind and not (self._holds or self._closed):
+            await self._output.room()
+            cursor, last = self._cursor, self.log.last_seq
+            try:
+                if cursor < last:
+                    rows, last = await self.log.batch(cursor + 1, last, self.settled_only)
+                else:
+                    rows = []
+            except StoreError:
+                self._stalled = True
+                self._sent.fire()
+                await anyio.sleep(_RETRY_SECONDS)
+                continue
+            self._stalled = False
+            if cursor == self._cursor and not (self._holds or self._closed):
+                self._send(rows, through=last)
+            await anyio.lowlevel.checkpoint()
+        self._is_catching_up = False
 
     def _send(self, rows: Iterable[Row], through: int = -1) -> None:
         lines: list[bytes] = []
         for row in rows:
-            self._take_asides(row.seq - 1, lines)
+            self._take_unlogged(row.seq - 1, lines)
             lines.append(self.render(row))
             self._cursor = row.last
         self._cursor = max(self._cursor, through)
-        self._take_asides(self._cursor, lines)
+        self._take_unlogged(self._cursor, lines)
         self._output.write(b"".join(lines))
         self._sent.fire()
 
-    def _take_asides(self, through: int, lines: list[bytes]) -> None:
-        while self._asides and self._asides[0].seq <= through:
-            lines.append(self._asides.popleft().line)
+    def _take_unlogged(self, through: int, lines: list[bytes]) -> None:
+        while self._unlogged and self._unlogged[0].seq <= through:
+            lines.append(self._unlogged.popleft().line)
             self._waiting_bytes -= len(lines[-1])
 
     def _drop_outdated(self) -> None:
-        newest = {aside.key: aside for aside in self._asides}
-        self._asides = deque(a for a in self._asides if a.key is None or newest[a.key] is a)
-        self._waiting_bytes = sum(len(aside.line) for aside in self._asides)
+        newest = {item.key: item for item in self._unlogged}
+        self._unlogged = deque(a for a in self._unlogged if a.key is None or newest[a.key] is a)
+        self._waiting_bytes = sum(len(item.line) for item in self._unlogged)
         self._thin_at = max(MIB, 2 * self._waiting_bytes)

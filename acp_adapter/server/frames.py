@@ -1,8 +1,11 @@
 """A subscription: `session/subscribed`, then events and projection values as they commit."""
 
+from anyio.abc import TaskGroup
+
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.feed import Feed
-from acp_adapter.session.session import Commit, Session
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import Appended
 from acp_adapter.store.rows import Row
 from acp_projections import Change
 from acp_projections.events import STREAM
@@ -15,17 +18,18 @@ from acp_wire.shrink import fit_event, shrink
 
 class Subscription(Feed):
     def __init__(
-        self, session: Session, output: Output, wish: SubscribeParams, spelling: str
+        self, log: AsyncLog, output: Output, wish: SubscribeParams, prefix: str, tasks: TaskGroup
     ) -> None:
-        """`spelling` is the underscore that the frames' methods start with, or nothing."""
+        """`prefix` is the underscore that the frames' methods start with, or nothing."""
         self._events = wish.get("events") or "all"
         after = wish.get("afterSeq") if self._events != "none" else None
-        super().__init__(session, output, session.last_seq if after is None else after)
+        super().__init__(log, output, log.last_seq if after is None else after, tasks)
         self.settled_only = self._events != "all"
         self._keys = wish.get("keys")
-        self._spelling = spelling
+        self._prefix = prefix
         self._event_head = self._frame("session/event", {"event": 0}).removesuffix(b"0}}\n")
-        output.write(self._frame("session/subscribed", {"lastSeq": session.last_seq}))
+        output.write(self._frame("session/subscribed", {"lastSeq": log.last_seq}))
+        self._catch_up_soon()
 
     def render(self, row: Row) -> bytes:
         if self._events == "none" or (self.settled_only and row.type == STREAM):
@@ -35,8 +39,8 @@ class Subscription(Feed):
             events = [fit_event(event, MAX_PAYLOAD) for event in events]
         return self._event_head + (b"}}\n" + self._event_head).join(events) + b"}}\n"
 
-    def note(self, commit: Commit) -> None:
-        for change in commit.changes:
+    def note(self, appended: Appended) -> None:
+        for change in appended.changes:
             if self._keys is None or change.key in self._keys:
                 self.queue(change.seq, self._projection_frame(change), change.key)
 
@@ -57,5 +61,5 @@ class Subscription(Feed):
         return self._frame("session/projection", frame)
 
     def _frame(self, method: str, params: Json) -> bytes:
-        params = {"sessionId": self.session.id, **params}
-        return encode_notification(self._spelling + method, params) + b"\n"
+        params = {"sessionId": self.log.session_id, **params}
+        return encode_notification(self._prefix + method, params) + b"\n"

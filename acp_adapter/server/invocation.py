@@ -1,20 +1,23 @@
 """One run of a plugin's command or method, with no update lost to another window."""
 
 import math
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, TypeVar
 
 import anyio
 import anyio.lowlevel
 
-from acp_adapter.agent.turn import Prompt
-from acp_adapter.plugin import Reply
+from acp_adapter.plugin import AgentView, Reply
 from acp_adapter.plugin.watchdog import HANDLER_SECONDS, unwatched, watched
+from acp_adapter.rpc.peer import Call
 from acp_adapter.server.catalog import Match
-from acp_adapter.server.window import Window
-from acp_adapter.session.replacing import replacement
-from acp_adapter.session.session import Session
-from acp_adapter.session.view import View
+from acp_adapter.server.request import Request
+from acp_adapter.session import effects as do
+from acp_adapter.session import inputs as on
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.commit import replacement
+from acp_adapter.session.event_log import LogWriter
+from acp_projections.event_types import MessageSource
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_text
 from acp_wire.models import EXTENSION_NAME
@@ -26,104 +29,135 @@ class _Stale(BaseException):
     """Not an `Exception`, so that a handler's own `except` lets it through."""
 
 
-class Invocation(View):
+class Invocation:
+    """The session's next request is admitted once the handler waits for anything but a write."""
+
     def __init__(
-        self, window: Window, session: Session, match: Match | None = None, command_id: str = ""
+        self,
+        request: Request,
+        log: AsyncLog,
+        match: Match | None = None,
+        command_id: str = "",
+        before: int | None = None,
     ) -> None:
-        super().__init__(session)
+        self.session_id, self.messages = log.session_id, log.messages
         self.args = match.args if match else ""
-        self.cancelled = False
         self.last_reply: Reply | None = None
-        self._window = window
+        self._request = request
+        self._log = log
         self._match = match
         self._command_id = command_id
-        self._before = session.last_seq - bool(match)
+        self._before = log.last_seq if before is None else before
         self._read: dict[str, Any] | None = {}
         """The states that the handler has read, until it first acts."""
         self._scope = anyio.CancelScope()
-        self._turns = 0
+        self._turns: set[Call] = set()
+        self._host_calls = 0
+        self.cancelled = False
 
     async def run(self, handler: Callable[["Invocation"], Awaitable[T]]) -> T:
         self._scope.deadline = anyio.current_time() + HANDLER_SECONDS
         with self._scope:
             while True:
                 try:
-                    return await watched(handler(self))
+                    return await watched(handler(self), on_wait=self._on_wait)
                 except* _Stale:
                     self._read = {}
                 await anyio.lowlevel.checkpoint()
         raise TimeoutError("Cancelled." if self.cancelled else f"No result in {HANDLER_SECONDS} s.")
 
-    def cancel(self, other_params: Json | None = None) -> None:
+    def admit_next(self) -> None:
+        self._request.admission.close()
+
+    def cancel(self) -> None:
         """A turn of the handler's is cancelled as any other is, and the handler is told."""
         self.cancelled = True
+        for turn in list(self._turns):
+            turn.withdraw({})
         if not self._turns:
             self._scope.cancel()
 
+    async def run_turn(
+        self, blocks: list[Json], source: MessageSource, params: Json | None = None
+    ) -> do.Ending:
+        if self._command_id:
+            source = {**source, "commandId": self._command_id}
+        turn = Call(None, "session/prompt", None, withdrawn={} if self.cancelled else None)
+        self._turns.add(turn)
+        self._scope.deadline = math.inf
+        try:
+            ending: do.Ending = await self._request.client.session(self._log).ask(
+                lambda number: on.Prompt(number, blocks, source, params),
+                turn,
+                if_waiting=self._request.admit_next,
+            )
+            return ending
+        finally:
+            self._turns.remove(turn)
+            self._scope.deadline = anyio.current_time() + HANDLER_SECONDS
+
+    # What the handler may use.
+
+    @property
+    def agent(self) -> AgentView | None:
+        return self._log.agent
+
     def value(self, key: str) -> Any:
         self.state(key)
-        return super().value(key)
+        return self._log.value(key)
 
     def state(self, key: str) -> Any:
-        if key not in self._session.fold:
+        if key not in self._log.fold:
             raise KeyError(f"the projection {key!r} is absent")
-        state = super().state(key)
+        state = self._log.state(key)
         if self._read is not None:
             self._read.setdefault(key, state)
         return state
 
-    def messages(self) -> list[Json]:
-        return self._session.messages()
-
     def commands(self) -> list[Any]:
-        return self._window.catalog(self._session).offered()
+        return self._request.client.catalog(self._log).offered()
 
-    async def append(self, type: str, data: Json) -> int:
-        return await unwatched(self._append(type, data))
+    async def append(self, type: str, data: Mapping[str, Any]) -> int:
+        read = dict(self._read or {})
+
+        def write(writer: LogWriter) -> int:
+            if any(key not in writer.fold or writer.state(key) is not read[key] for key in read):
+                raise _Stale
+            return writer.append(type, data)
+
+        return await self._act(self._log.write(write))
 
     async def prompt(self, text: str, *, injected: bool = False) -> Reply:
-        return await unwatched(self._prompt(text, injected))
-
-    async def replace_messages(self, text: str, *, through: int) -> int:
-        return await unwatched(self._replace(text, through))
-
-    async def fork(self) -> str:
-        return await unwatched(self._fork())
-
-    async def _append(self, type: str, data: Json) -> int:
-        with self._session.write() as log:
-            fold = self._session.fold
-            for key, state in (self._read or {}).items():
-                if key not in fold or fold.state(key) is not state:
-                    raise _Stale
-            seq = log.append(type, data)
-        self._read = None
-        return seq
-
-    async def _prompt(self, text: str, injected: bool) -> Reply:
-        self._read = None
-        source: Json = (
-            {"kind": "plugin", "plugin": EXTENSION_NAME} if injected else {"kind": "user"}
-        )
-        if self._command_id:
-            source["commandId"] = self._command_id
+        by_plugin = MessageSource(kind="plugin", plugin=EXTENSION_NAME)
         # The user's own words keep the files and images that came with them.
         as_typed = self._match and not injected and text == self.args and self._match.blocks
-        prompt = Prompt(as_typed or [text_block(text)], source)
-        self._turns, self._scope.deadline = self._turns + 1, math.inf
-        try:
-            ending = await self._window.conversation(self._session).run_turn(prompt)
-        finally:
-            self._turns -= 1
-            self._scope.deadline = anyio.current_time() + HANDLER_SECONDS
+        turn = self.run_turn(
+            as_typed or [text_block(text)], by_plugin if injected else {"kind": "user"}
+        )
+        self._read = None
+        ending = await self._act(turn)
         self.last_reply = Reply(as_text(ending.result.get("stopReason")), ending.text, ending.seq)
         return self.last_reply
 
-    async def _replace(self, text: str, through: int) -> int:
-        self._read = None
-        with self._session.write(durable=True) as log:
-            return log.add(*replacement(self._session, text, through))
+    async def replace_messages(self, text: str, *, through: int) -> int:
+        def write(writer: LogWriter) -> int:
+            return writer.add(replacement(writer, text, through))
 
-    async def _fork(self) -> str:
+        return await self._act(self._log.write(write, durable=True))
+
+    async def fork(self) -> str:
+        self.admit_next()
+        return await self._act(self._request.client.logs.fork(self._log, self._before))
+
+    async def _act(self, host_call: Awaitable[T]) -> T:
+        self._host_calls += 1
+        try:
+            result = await unwatched(host_call)
+        finally:
+            self._host_calls -= 1
         self._read = None
-        return self._window.sessions.fork(self._session, self._before)
+        return result
+
+    def _on_wait(self) -> None:
+        if not self._host_calls:
+            self.admit_next()

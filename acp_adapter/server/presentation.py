@@ -1,10 +1,11 @@
-"""Settled events as the `session/update`s that a stock editor shows. No I/O."""
+"""The transcript's nodes as the `session/update`s that a stock editor shows. No I/O."""
 
 from collections.abc import Iterator
 
-from acp_projections.messages import is_error_result, result_call_id, spoken_blocks
+from acp_projections.messages import spoken_blocks
+from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode
 from acp_wire.acp import block_text, chunk, text_block
-from acp_wire.codec import Json, as_object, as_text, dumps
+from acp_wire.codec import Json, as_object, as_objects, as_text, dumps
 from acp_wire.limits import MAX_PAYLOAD
 from acp_wire.models import EXTENSION_NAME
 from acp_wire.shrink import shrink
@@ -25,47 +26,45 @@ def adapter_says(text: str, kind: str, message_id: str) -> Json:
     return {**update, "_meta": {EXTENSION_NAME: {"kind": kind}}}
 
 
-def narration(type: str, seq: int, data: Json) -> list[Json]:
-    """For the events that have no part in the agent's stream."""
-    match type:
-        case "user/message":
-            source = as_object(data.get("source"))
-            if source.get("kind") == "user" and "commandId" not in source:
-                return list(message_chunks(data, "user_message_chunk", seq))
-        case "command/run":
-            line = f"/{as_text(data.get('name'))} {as_text(data.get('args')).strip()}".rstrip()
-            return [chunk("user_message_chunk", text_block(line), f"event-{seq}")]
-        case "command/done" if text := as_text(data.get("text")):
-            return [adapter_says(text, "command", f"event-{seq}")]
-        case "adapter/notice":
-            return [adapter_says(as_text(data.get("text")), "notice", f"event-{seq}")]
-        case "turn/end" if text := _trouble(as_object(data.get("reason"))):
-            return [adapter_says(text, "notice", f"event-{seq}")]
-    return []
+def updates_of(node: Node) -> Iterator[Json]:
+    id = f"event-{node.seq}"
+    match node:
+        case MessageNode(role="notice"):
+            yield adapter_says(
+                f"This turn failed: {node.text}" if node.is_error else node.text, "notice", id
+            )
+        case MessageNode():
+            kind = "user_message_chunk" if node.role == "user" else "agent_message_chunk"
+            yield from message_chunks(node.content, kind, node.id or id)
+        case ToolNode(call=call):
+            content = (
+                {"content": [*map(_acp_item, call["content"])]}
+                if as_objects(call.get("content"))
+                else {}
+            )
+            yield {"sessionUpdate": "tool_call", **call, **content}
+        case CommandNode():
+            if node.name is not None:
+                yield from message_chunks(_as_typed(node), "user_message_chunk", id)
+            if node.text:
+                yield adapter_says(node.text, "command", id if node.name is None else f"{id}-done")
 
 
-def message_chunks(message: Json, kind: str, seq: int) -> Iterator[Json]:
-    id = as_text(message.get("id")) or f"event-{seq}"
-    for block in spoken_blocks(message, reasoning=True):
+def message_chunks(content: list[Json], kind: str, id: str | None) -> Iterator[Json]:
+    for block in spoken_blocks({"content": content}, reasoning=True):
         if block.get("type") == "reasoning":
             yield chunk("agent_thought_chunk", text_block(as_text(block.get("text"))), id)
         else:
             yield chunk(kind, _acp_block(block), id)
 
 
-def tool_call_of(type: str, data: Json) -> Json:
-    """The ACP tool call of a `tool/call`, `tool/result` or `tool/amend`, ours or Harness's."""
-    if call := as_object(data.get("toolCall")):
-        return call
-    if type != "tool/result":
-        named = {"title": as_text(data.get("name")), "rawInput": data.get("arguments")}
-        return {"toolCallId": as_text(data.get("callId")), "status": "in_progress", **named}
-    message = as_object(data.get("message"))
-    return {
-        "toolCallId": result_call_id(data),
-        "status": "failed" if is_error_result(message) else "completed",
-        "content": [{"type": "content", "content": _acp_block(b)} for b in spoken_blocks(message)],
-    }
+def _as_typed(command: CommandNode) -> list[Json]:
+    """The arguments name each attachment in words. Here it takes that place again."""
+    blocks, rest = [], f"/{command.name} {command.args}".rstrip()
+    for attachment in command.attachments:
+        before, _, rest = rest.partition(block_text(attachment))
+        blocks += [text_block(before), attachment] if before else [attachment]
+    return [*blocks, text_block(rest)] if rest else blocks
 
 
 def compaction_as_tool_call(update: Json, is_new: bool) -> Json:
@@ -103,9 +102,7 @@ def _acp_block(block: Json) -> Json:
     return block if needed in block else text_block(block_text(block))
 
 
-def _trouble(reason: Json) -> str:
-    if reason.get("kind") == "interrupted":
-        return "This turn was interrupted."
-    if reason.get("kind") == "error":
-        return f"This turn failed: {as_text(as_object(reason.get('error')).get('message'))}"
-    return ""
+def _acp_item(item: object) -> object:
+    members = as_object(item)
+    is_block = members.get("type") == "content" and isinstance(members.get("content"), dict)
+    return {**members, "content": _acp_block(members["content"])} if is_block else item

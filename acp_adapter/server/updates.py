@@ -4,17 +4,20 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Protocol
 
-from acp_adapter.agent import settings
+from anyio.abc import TaskGroup
+
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.feed import Feed
-from acp_adapter.server.presentation import adapter_says, fitted, narration, tool_call_of
-from acp_adapter.session.drafts import new_id
-from acp_adapter.session.recorder import TOOL_UPDATES
-from acp_adapter.session.session import Commit, Session
-from acp_adapter.session.tool_call import without_terminals
+from acp_adapter.server.presentation import adapter_says, fitted, updates_of
+from acp_adapter.session import settings
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import Appended
+from acp_adapter.session.recorder import new_id
 from acp_adapter.store.rows import Row
 from acp_projections import freeze
 from acp_projections.events import STREAM
+from acp_projections.tool_call import TOOL_UPDATES, without_terminals
+from acp_projections.transcript import Transcript
 from acp_wire.acp import update_head
 from acp_wire.codec import Json, as_object, as_text, dumps, loads_trusted
 from acp_wire.jsonrpc import encode_notification
@@ -34,25 +37,25 @@ class Audience(Protocol):
         """The update that is due if a config option depends on this key."""
 
 
-class Updates(Feed):
+class UpdateFeed(Feed):
     """This window's agent is relayed intact. Of another window's, only what holds here too."""
 
-    def __init__(self, session: Session, output: Output, audience: Audience) -> None:
-        super().__init__(session, output, session.last_seq)
+    def __init__(self, log: AsyncLog, output: Output, audience: Audience, tasks: TaskGroup) -> None:
+        super().__init__(log, output, log.last_seq, tasks)
         self._audience = audience
         self._foreign: deque[range] = deque()
         self._muted: set[int] = set()
-        self._head = update_head(session.id)
+        self._head = update_head(log.session_id)
 
-    def note(self, commit: Commit) -> None:
-        if commit.rows is None:
-            joins = bool(self._foreign) and self._foreign[-1].stop == commit.first
-            first = self._foreign.pop().start if joins else commit.first
-            self._foreign.append(range(first, commit.last + 1))
-        self._muted.update(commit.muted)
-        for change in commit.changes:
-            presenter = self.session.plugins.presenters.get(change.key)
-            is_relayed = presenter and presenter.mirrors and change.seq in commit.muted
+    def note(self, appended: Appended) -> None:
+        if appended.rows is None:
+            joins = bool(self._foreign) and self._foreign[-1].stop == appended.first
+            first = self._foreign.pop().start if joins else appended.first
+            self._foreign.append(range(first, appended.last + 1))
+        self._muted.update(appended.muted)
+        for change in appended.changes:
+            presenter = self.log.plugins.presenters.get(change.key)
+            is_relayed = presenter and presenter.mirrors and change.seq in appended.muted
             is_due = not change.failure and not is_relayed
             if is_due and (update := self.presented(change.key, change.value)):
                 self.queue(change.seq, self.lines([update]), change.key)
@@ -63,16 +66,16 @@ class Updates(Feed):
         self.show(adapter_says(problem, "notice", new_id()))
 
     def show(self, update: Json, key: str | None = None) -> None:
-        self.send_aside(self.lines([update]), key)
+        self.send_unlogged(self.lines([update]), key)
 
     def relay(self, update: Json, other_params: Json) -> bytes:
-        params = {"sessionId": self.session.id, "update": update, **other_params}
+        params = {"sessionId": self.log.session_id, "update": update, **other_params}
         return encode_notification("session/update", params) + b"\n"
 
     def presented(self, key: str, value: object) -> Json | None:
-        if presenter := self.session.plugins.presenters.get(key):
-            with self.session.isolating(presenter.show):
-                return freeze(presenter.show(value))
+        if presenter := self.log.plugins.presenters.get(key):
+            with self.log.faults.isolating(presenter.show):
+                return _checked(presenter.show(value))
         return None
 
     def lines(self, updates: Iterable[Json], end: bytes = _OWN_END) -> bytes:
@@ -90,34 +93,43 @@ class Updates(Feed):
             return b"".join(self._streamed(data, foreign) for data in datas)
         if row.seq in self._muted:
             self._muted.remove(row.seq)
-        elif row.type in ("tool/result", "tool/amend"):
+        elif row.type in ("tool/result", "tool/amend") and (foreign or b'"error":' in row.body):
             return self.lines(_corrections(row, foreign), end)
         elif row.type in _NARRATED:
-            event = loads_trusted(row.body)
-            return self.lines(narration(row.type, row.seq, event["data"]), end)
+            nodes = Transcript([loads_trusted(row.body)]).nodes
+            return self.lines((update for node in nodes for update in updates_of(node)), end)
         return b""
 
     def _streamed(self, data: Json, foreign: bool) -> bytes:
         update: Json | None = as_object(data.get("update"))
         kind = as_text(data["update"].get("sessionUpdate"))
-        if rewrite := self.session.plugins.rewrites.get(kind):
-            with self.session.isolating(rewrite):
-                update = freeze(rewrite(freeze(data["update"])))
+        if rewrite := self.log.plugins.rewrites.get(kind):
+            with self.log.faults.isolating(rewrite):
+                update = _checked(rewrite(freeze(data["update"])))
         update = update and self._audience.adapt(update)
         if not update:
             return b""
         if not foreign:
             return self.relay(update, as_object(data.get("params")))
-        if kind in settings.UPDATES or self.session.plugins.is_mirrored(kind):
+        if kind in settings.UPDATES or self.log.plugins.is_mirrored(kind):
             return b""
         shown = without_terminals(update) if kind in TOOL_UPDATES else update
         return self.lines([shown], _FOREIGN_END)
 
 
+def _checked(update: object) -> Json | None:
+    """What a plugin has made for the editor."""
+    if update is None:
+        return None
+    if not (isinstance(update, dict) and isinstance(update.get("sessionUpdate"), str)):
+        raise TypeError("it must give a session update or None")
+    return freeze(update)
+
+
 def _corrections(row: Row, foreign: bool) -> list[Json]:
     """What the stream alone does not tell of a call: that we closed it, or a terminal's output."""
     data = loads_trusted(row.body)["data"]
-    call = tool_call_of(row.type, data)
+    call = as_object(data.get("toolCall"))
     if foreign and data.get("terminalOutput"):
         return [{"sessionUpdate": "tool_call_update", **call}]
     if "error" in data:

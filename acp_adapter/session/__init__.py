@@ -1,1 +1,1 @@
-"""One log in one process: appending, folding, repairing and reading it."""
+"""A session: the state machine that decides what happens in it, and the log that it writes."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from itertools import chain
 
-from acp_adapter.session.session import Session
+from acp_adapter.session.event_log import EventLog
 from acp_adapter.store.rows import Row
 from acp_wire.codec import Json, dumps
 from acp_wire.limits import MAX_PAGE_BYTES, MAX_PAGE_EVENTS, MAX_PAYLOAD
@@ -14,10 +14,10 @@ _MESSAGE_TYPES = ("user/message", "assistant/message")
 _MAX_VALUES_BYTES = MAX_PAYLOAD - MAX_PAGE_BYTES
 
 
-def baseline(session: Session, keys: Collection[str] | None) -> bytes:
+def baseline(log: EventLog, keys: Collection[str] | None) -> bytes:
     """Every value as of the session's last seq."""
-    values = {k: v for k, v in session.fold.values().items() if keys is None or k in keys}
-    block: Json = {"asOfSeq": session.last_seq, "values": values}
+    values = {k: v for k, v in log.fold.values().items() if keys is None or k in keys}
+    block: Json = {"asOfSeq": log.last_seq, "values": values}
     if len(encoded := dumps(block)) <= _MAX_VALUES_BYTES:
         return encoded
     share = _MAX_VALUES_BYTES // (len(values) + 1)
@@ -26,18 +26,18 @@ def baseline(session: Session, keys: Collection[str] | None) -> bytes:
 
 
 def page(
-    session: Session,
+    log: EventLog,
     before_seq: int | None,
     max_messages: int,
     stream: bool,
     projections: bytes | None,
 ) -> bytes:
     tail = b"" if projections is None else b',"projections":' + projections
-    last = session.last_seq if before_seq is None else min(before_seq - 1, session.last_seq)
+    last = log.last_seq if before_seq is None else min(before_seq - 1, log.last_seq)
     events: list[bytes] = []
     size = messages = 0
     has_more = False
-    for type, event in _newest_first(session, last, stream):
+    for type, event in _newest_first(log, last, stream):
         size += len(event) + 1
         is_full = messages >= max_messages or len(events) >= MAX_PAGE_EVENTS
         if events and (is_full or size > MAX_PAGE_BYTES):
@@ -48,10 +48,10 @@ def page(
     return b'{"events":[%b],"hasMore":%b%b}' % (b",".join(reversed(events)), dumps(has_more), tail)
 
 
-def _newest_first(session: Session, last: int, stream: bool) -> Iterator[tuple[str, bytes]]:
-    settled = -1 if stream else min(last, session.work["settledSeq"])
+def _newest_first(log: EventLog, last: int, stream: bool) -> Iterator[tuple[str, bytes]]:
+    settled = -1 if stream else min(last, log.work["settledSeq"])
     rows: Iterator[Row] = chain(
-        session.rows(settled + 1, last, backward=True),
-        session.rows(0, settled, settled=True, backward=True),
+        log.rows(settled + 1, last, backward=True),
+        log.rows(0, settled, settled=True, backward=True),
     )
     return ((row.type, event) for row in rows for event in reversed(row.encoded()))

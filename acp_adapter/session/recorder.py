@@ -1,231 +1,261 @@
 """ACP updates in, events out. One recorder serves one of the agent's sessions, and does no I/O."""
 
-from acp_adapter.session.drafts import Draft, new_id, user_message
-from acp_adapter.session.open_message import BLOCK_TYPES, OpenMessage
-from acp_adapter.session.tool_call import ToolCall, result_blocks
-from acp_projections.events import STREAM
+from typing import cast
+from uuid import uuid4
+
+from orjson import Fragment
+
+from acp_adapter.session.effects import Amend, Entry
+from acp_projections import event_types as types
+from acp_projections.event_types import BetweenTurns, Decider, Draft, Message, MessageSource
+from acp_projections.open_message import BLOCK_TYPES, OpenMessage
+from acp_projections.tool_call import (
+    NO_RESULT,
+    OUTCOME_UNKNOWN,
+    TOOL_UPDATES,
+    ToolCall,
+    result_blocks,
+)
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_text, dumps_well_formed
 
-TOOL_UPDATES = ("tool_call", "tool_call_update")
 CANCELLED: Json = {"outcome": "cancelled"}
-OUTCOME_UNKNOWN = {"name": "ToolOutcomeUnknownError", "code": "TOOL_OUTCOME_UNKNOWN"}
 
-_NO_RESULT = "The turn ended before this call gave a result. It may or may not have run."
-_REMEMBERED = 64  # finished calls and terminals, for updates that come late
+_UNCLAIMED_OUTPUTS = 64
+
+
+def new_id() -> str:
+    return str(uuid4())
+
+
+def user_message(content: list[Json], source: MessageSource) -> types.UserMessageData:
+    return {"id": new_id(), "role": "user", "content": content, "source": source}
 
 
 class Recorder:
     """Between turns, each event is marked with the binding, so that it joins no other's turn.
 
-    What is unsettled then is framed as an aside, which can be repaired as a turn can.
+    What is unsettled then is framed as an aside, which can be repaired as a turn can. Of a call
+    that has its result, only the id is kept: a late update is merged into what the log holds.
     """
 
     def __init__(self, binding: str = "") -> None:
+        self.binding = binding
         self.in_turn = self.in_aside = False
         self.turn = 0
         self.step = 1
-        self.source: Json = {"kind": "model", "provider": "unknown", "model": "unknown"}
+        self.source = MessageSource(kind="model", provider="unknown", model="unknown")
         self.message = OpenMessage()
         self.calls: dict[str, ToolCall] = {}
-        self.asks: dict[str, Json] = {}
-        self.last_message: Json | None = None
+        self.asks: dict[str, BetweenTurns] = {}
+        self.continuing: set[str] = set()
+        self.last_message: Message | None = None
         self.has_output = False
         """Whether the turn has brought a message or a tool call."""
-        self._binding = binding
-        self._finished: dict[str, ToolCall] = {}
-        self._amended: dict[str, ToolCall] = {}
-        self._terminals: dict[str, str] = {}
+        self._closed: set[str] = set()
+        self._late: dict[str, ToolCall] = {}
+        self._terminal_calls: dict[str, str] = {}
+        self._unclaimed_outputs: dict[str, str] = {}
         self._after_result = False
 
-    def begin(self, turn: int) -> list[Draft]:
-        drafts = self.rest()
+    @property
+    def asides(self) -> tuple[str, ...]:
+        return (self.binding,) if self.in_aside else ()
+
+    def successor(self) -> "Recorder":
+        """One that knows nothing to be open, for when some of this one's events were lost."""
+        fresh = Recorder(self.binding)
+        fresh.continuing, fresh._closed = self.continuing, self._closed | self.calls.keys()
+        return fresh
+
+    def begin(self, turn: int) -> list[Entry]:
+        entries = self.flush_idle()
         self.in_turn, self.turn, self.step, self._after_result = True, turn, 1, False
-        drafts = self._framed(drafts)
-        drafts += [draft for call in self.calls.values() for draft in self._opening(call)]
+        entries = self._framed(entries)
+        entries += [draft for call in self.calls.values() for draft in self._opening(call)]
         self.last_message, self.has_output = None, False
-        return drafts
+        return entries
 
-    def take(self, update: Json, other_params: Json | None = None) -> list[Draft]:
+    def take(self, update: Json, encoded: bytes = b"", params: Json | None = None) -> list[Entry]:
         """The update as it came, after the message that it settles and before its own events."""
-        data = {"update": update, "params": other_params} if other_params else {"update": update}
-        drafts, kind = [self._draft(STREAM, data)], as_text(update.get("sessionUpdate"))
-        if kind in BLOCK_TYPES and not self.message.absorb(update):
-            drafts = self._settle() + drafts
-            self.message.absorb(update)
+        data: Json = {"update": Fragment(encoded) if encoded and not params else update}
+        raw = Draft(types.UPDATE.name, data | ({"params": params} if params else {}) | self._mark)
+        entries: list[Entry] = [raw]
+        kind = as_text(update.get("sessionUpdate"))
+        if kind in BLOCK_TYPES and not self.message.absorb([update]):
+            entries = [*self._finalize_message(), raw]
+            self.message.absorb([update])
         elif kind in TOOL_UPDATES and (id := as_text(update.get("toolCallId"))):
-            if kind == "tool_call_update" and id in self._finished:
-                drafts += self._amend(self._finished[id], update)
+            if id in self.continuing or (kind == "tool_call_update" and id in self._closed):
+                entries += self._take_late(id, update)
             else:
-                drafts = self._patch(id, update, drafts)
-        return self._framed(drafts)
+                entries = self._patch(id, update, raw)
+        return self._framed(entries)
 
-    def interject(self, blocks: list[Json]) -> list[Draft]:
+    def interject(self, blocks: list[Json]) -> list[Entry]:
         """The user's words that reached the agent by another way than a prompt."""
-        said = user_message(blocks, {"kind": "user"})
-        return self._framed([*self._settle(), self._draft(*said)])
+        said = types.USER_MESSAGE(user_message(blocks, {"kind": "user"}), muted=True)
+        return self._framed([*self._finalize_message(), self._marked(said)])
 
-    def ask(self, id: str, tool_call: Json, options: list[Json]) -> list[Draft]:
+    def ask(self, id: str, tool_call: Json, options: list[Json]) -> list[Entry]:
         """A request often tells less of its call than the updates did, so it only fills gaps."""
-        drafts = []
-        call_id = as_text(tool_call.get("toolCallId"))
-        if call := self.calls.get(call_id):
+        entries: list[Entry] = []
+        if call := self.calls.get(as_text(tool_call.get("toolCallId"))):
             call.merge({key: value for key, value in tool_call.items() if not call.fields.get(key)})
         else:
-            drafts = self._settle()
+            entries += self._finalize_message()
         self.asks[id] = self._mark
-        asked = {"id": id, "toolCall": tool_call, "options": options}
-        return self._framed([*drafts, self._draft("permission/asked", asked)])
+        asked = types.PERMISSION_ASKED({"id": id, "toolCall": tool_call, "options": options})
+        return self._framed([*entries, self._marked(asked)])
 
-    def decide(self, id: str, outcome: Json, by: str) -> list[Draft]:
+    def decide(self, id: str, outcome: Json, by: Decider) -> list[Entry]:
         if id not in self.asks:
             return []
-        decided = {"id": id, "outcome": outcome, "by": by, **self.asks.pop(id)}
-        return self._framed([Draft("permission/decided", decided)])
+        mark = self.asks.pop(id)
+        decided = types.PERMISSION_DECIDED({"id": id, "outcome": outcome, "by": by, **mark})
+        return self._framed([decided])
 
     def kind_of(self, tool_call: Json) -> str:
         """deepagents asks under an id of its own, so its call is found by the input."""
         known = self.calls.get(as_text(tool_call.get("toolCallId")))
         given = tool_call.get("rawInput")
-        alike = [known] if known else self._calls_with_input(given)
-        kinds = {as_text(call.fields.get("kind")) for call in alike}
+        same_input = (c for c in self.calls.values() if given and c.fields.get("rawInput") == given)
+        kinds = {as_text(call.fields.get("kind")) for call in ([known] if known else same_input)}
         return as_text(tool_call.get("kind")) or (len(kinds) == 1 and kinds.pop()) or "other"
 
-    def terminal_output(self, terminal_id: str, output: str) -> list[Draft]:
-        self._terminals.pop(terminal_id, None)
-        self._terminals[terminal_id] = output
-        _forget_oldest(self._terminals)
-        for call in self.calls.values():
-            call.take_outputs(self._terminals)
-        late = [call for call in self._finished.values() if terminal_id in call.terminal_ids()]
-        return [draft for call in late for draft in self._amend(call, {})]
+    def terminal_output(self, terminal_id: str, output: str) -> list[Entry]:
+        id = self._terminal_calls.get(terminal_id)
+        if id is None:  # a call may name the terminal later
+            self._unclaimed_outputs[terminal_id] = output
+            if len(self._unclaimed_outputs) > _UNCLAIMED_OUTPUTS:
+                del self._unclaimed_outputs[next(iter(self._unclaimed_outputs))]
+            return []
+        call = self.calls.get(id) or self._late.setdefault(id, ToolCall(id))
+        call.set_output(terminal_id, output)
+        return [] if id in self.calls or id in self.continuing else [self._amendment(id)]
 
-    def rest(self, interrupted: bool = False) -> list[Draft]:
-        """Settle all that can be, leaving the calls open."""
-        amended, self._amended = self._amended, {}
-        return self._framed([*self._settle(interrupted), *map(self._amendment, amended.values())])
+    def flush_idle(self, interrupted: bool = False) -> list[Entry]:
+        """Finalize all that can be, leaving the calls open."""
+        message = self._finalize_message(interrupted)
+        return self._framed([*message, *map(self._amendment, list(self._late))])
 
-    def end(self, interrupted: bool = False) -> list[Draft]:
+    def end(self, interrupted: bool = False, work_goes_on: bool = False) -> list[Entry]:
         """Close all that is open: the turn is over, or the agent's session is."""
-        drafts = self.rest(interrupted)
+        entries = self.flush_idle(interrupted)
         for id in list(self.asks):
-            drafts += self.decide(id, CANCELLED, "adapter")
+            entries += self.decide(id, CANCELLED, "adapter")
         for call in list(self.calls.values()):
-            drafts += self._finish(call)
+            if work_goes_on and call.fields.get("status") == "in_progress":
+                self.continuing.add(call.id)
+            entries += self._finish(call)
         self.in_turn = False
-        return self._framed(drafts)
+        return self._framed(entries)
 
-    def _framed(self, drafts: list[Draft]) -> list[Draft]:
+    def _framed(self, entries: list[Entry]) -> list[Entry]:
         # A turn takes over the open calls, but a question keeps its mark until it is decided.
         is_busy = not self.in_turn and bool(self.message.has_content or self.calls)
         is_open = is_busy or any(self.asks.values())
         if is_open == self.in_aside:
-            return drafts
-        self.in_aside, mark = is_open, {"betweenTurns": self._binding}
-        return (
-            [Draft("aside/start", mark), *drafts]
-            if is_open
-            else [*drafts, Draft("aside/end", mark)]
-        )
+            return entries
+        self.in_aside = is_open
+        if is_open:
+            return [types.ASIDE_START({"betweenTurns": self.binding}), *entries]
+        return [*entries, types.ASIDE_END({"betweenTurns": self.binding})]
 
     @property
-    def _mark(self) -> Json:
-        return {} if self.in_turn else {"betweenTurns": self._binding}
+    def _mark(self) -> BetweenTurns:
+        return {} if self.in_turn else {"betweenTurns": self.binding}
 
-    def _draft(self, type: str, data: Json, surface_op: str | None = None) -> Draft:
-        return Draft(type, data | self._mark, surface_op)
+    def _marked(self, draft: Draft) -> Draft:
+        return draft if self.in_turn else draft._replace(data={**draft.data, **self._mark})
 
-    def _in_step(self, type: str, data: Json, surface_op: str | None = None) -> Draft:
-        self.has_output = True
-        return self._draft(type, {"turn": self.turn, "step": self.step, **data}, surface_op)
-
-    def _next_step(self) -> None:
-        if self._after_result:
+    def _step(self, begins_one: bool) -> int:
+        if begins_one and self._after_result:
             self.step, self._after_result = self.step + 1, False
+        self.has_output = True
+        return self.step
 
-    def _calls_with_input(self, raw_input: object) -> list[ToolCall]:
-        return [
-            c for c in self.calls.values() if raw_input and c.fields.get("rawInput") == raw_input
-        ]
-
-    def _settle(self, interrupted: bool = False) -> list[Draft]:
+    def _finalize_message(self, interrupted: bool = False) -> list[Draft]:
         message, self.message = self.message, OpenMessage()
-        if not (content := message.content()):
+        if not message.has_content:
             return []
-        self._next_step()
-        id = message.id or new_id()
-        self.last_message = {"id": id, "role": "assistant", "content": content}
-        data: Json = {"message": {**self.last_message, "source": self.source}}
+        id, content = message.id or new_id(), message.content()
+        self.last_message = Message(id=id, role="assistant", content=content, source=self.source)
+        step = self._step(begins_one=True)
+        data = types.AssistantMessageData(turn=self.turn, step=step, message=self.last_message)
         if interrupted:
             data["interrupted"] = True
-        return [self._in_step("assistant/message", data, "append")]
+        return [self._marked(types.ASSISTANT_MESSAGE(data))]
 
-    def _patch(self, id: str, patch: Json, raw: list[Draft]) -> list[Draft]:
-        is_new = id not in self.calls
-        call = self.calls.setdefault(id, ToolCall(id))
-        self._finished.pop(id, None)
-        call.merge(patch)
-        call.take_outputs(self._terminals)
-        drafts = [*(self._settle() if is_new or call.finished else ()), *raw]
+    def _patch(self, id: str, patch: Json, raw: Draft) -> list[Entry]:
+        entries: list[Entry] = []
+        if is_new := id not in self.calls:
+            entries += [self._amendment(id)] if id in self._late else []
+            self._closed.discard(id)
+            self.calls[id] = ToolCall(id)
+        call = self.calls[id]
+        self._merge(call, patch)
+        entries += [*(self._finalize_message() if is_new or call.finished else ()), raw]
         if call.finished:
-            return [*drafts, *self._finish(call)]
+            return [*entries, *self._finish(call)]
         # Between turns a call is logged with its result, so that no turn's edge parts them.
-        return [*drafts, *self._opening(call)] if self.in_turn else drafts
+        return [*entries, *self._opening(call)] if self.in_turn else entries
+
+    def _merge(self, call: ToolCall, patch: Json) -> None:
+        call.merge(patch)
+        for terminal_id in call.terminal_ids():
+            self._terminal_calls[terminal_id] = call.id
+            if terminal_id in self._unclaimed_outputs:
+                call.set_output(terminal_id, self._unclaimed_outputs.pop(terminal_id))
 
     def _opening(self, call: ToolCall) -> list[Draft]:
         if call.logged:
             return []
-        call.logged = True
-        self._next_step()
-        merged = call.merged()
-        data = {
+        call.logged, merged = True, call.merged()
+        data: types.ToolCallData = {
+            "turn": self.turn,
+            "step": self._step(begins_one=True),
             "callId": call.id,
             "name": as_text(merged.get("name")) or as_text(merged["title"]),
             "arguments": dumps_well_formed(merged.get("rawInput", {})).decode(),
             "toolCall": merged,
         }
-        return [self._in_step("tool/call", data)]
+        return [self._marked(types.TOOL_CALL(data))]
 
     def _finish(self, call: ToolCall) -> list[Draft]:
-        opening, data = self._opening(call), {}
-        blocks = result_blocks(call.merged())
-        if not call.finished:
-            call.merge({"status": "failed"})
-            blocks.append(text_block(_NO_RESULT))
-            data["error"] = OUTCOME_UNKNOWN
-        failed = call.fields["status"] == "failed"
-        result = {"type": "tool-result", "toolCallId": call.id, "content": blocks}
-        message = {
-            "id": new_id(),
-            "role": "user",
-            "content": [{**result, "isError": failed}],
-            "source": {"kind": "tool", "callId": call.id},
+        opening, state = self._opening(call), call.state()
+        blocks = result_blocks(state["toolCall"])
+        if call.id in self.continuing:
+            state["continuing"] = self.binding
+        elif not call.finished:
+            blocks.append(text_block(NO_RESULT))
+            state["toolCall"]["status"], state["error"] = "failed", OUTCOME_UNKNOWN
+        failed = state["toolCall"]["status"] == "failed"
+        result = {
+            "type": "tool-result",
+            "toolCallId": call.id,
+            "content": blocks,
+            "isError": failed,
         }
+        source = MessageSource(kind="tool", callId=call.id)
+        message = Message(id=new_id(), role="user", content=[result], source=source)
+        step = self._step(begins_one=False)
+        data = cast(
+            types.ToolResultData, {"turn": self.turn, "step": step, "message": message, **state}
+        )
         del self.calls[call.id]
-        self._finished[call.id], self._after_result = call, True
-        _forget_oldest(self._finished)
-        settled = {"message": message, **data, **_described(call)}
-        return [*opening, self._in_step("tool/result", settled, "append")]
+        self._closed.add(call.id)
+        self._after_result = True
+        return [*opening, self._marked(types.TOOL_RESULT(data))]
 
-    def _amend(self, call: ToolCall, patch: Json) -> list[Draft]:
-        if patch.keys() == {"sessionUpdate", "toolCallId", "_meta"}:
-            call.merge(patch)
-            self._amended[call.id] = call  # output may stream on for long: one event will do
-            return []
-        before = call.merged()
-        call.merge(patch)
-        call.take_outputs(self._terminals)
-        return [self._amendment(call)] if call.merged() != before else []
+    def _take_late(self, id: str, patch: Json) -> list[Entry]:
+        late = self._late.setdefault(id, ToolCall(id))
+        self._merge(late, patch)
+        if late.finished:
+            self.continuing.discard(id)
+        # Output may stream on for long, and one event will do for all of it.
+        streams = id in self.continuing or patch.keys() == {"sessionUpdate", "toolCallId", "_meta"}
+        return [] if streams else [self._amendment(id)]
 
-    def _amendment(self, call: ToolCall) -> Draft:
-        return self._draft("tool/amend", {"callId": call.id, **_described(call)})
-
-
-def _described(call: ToolCall) -> Json:
-    data: Json = {"toolCall": call.merged()}
-    return {**data, "terminalOutput": True} if call.has_terminal_output else data
-
-
-def _forget_oldest(remembered: dict[str, str] | dict[str, ToolCall]) -> None:
-    if len(remembered) > _REMEMBERED:
-        del remembered[next(iter(remembered))]
+    def _amendment(self, id: str) -> Amend:
+        return Amend(self._late.pop(id), None if self.in_turn else self.binding)

@@ -1,69 +1,165 @@
 """Close, by appending, what a dead process left open. A live owner holds the lease."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 
-from acp_adapter.session.drafts import command_done
-from acp_adapter.session.session import Session
-from acp_adapter.session.unsettled import Unsettled
-from acp_adapter.session.writer import Writer
-from acp_wire.codec import Json
+from acp_adapter.session.event_log import EventLog, LogWriter
+from acp_adapter.session.recorder import Recorder
+from acp_adapter.store.rows import Row, events_of
+from acp_projections import event_types as types
+from acp_projections.event_types import BetweenTurns, Draft, ToolState, TurnEndReason
+from acp_projections.events import STREAM
+from acp_projections.messages import result_call_id
+from acp_projections.open_message import BLOCK_TYPES, OpenMessage
+from acp_projections.tool_call import OUTCOME_UNKNOWN, TOOL_UPDATES, ToolCall
+from acp_projections.work import Work
+from acp_wire.codec import Json, as_object, as_objects, as_text, loads_trusted
 
 TURN_LEASE = "turn"
-INTERRUPTED = {"kind": "interrupted"}
 
 
 def command_lease(command_id: str) -> str:
     return f"command/{command_id}"
 
 
-def binding_lease(binding_id: str) -> str:
-    return f"binding/{binding_id}"
+def binding_lease(binding: str) -> str:
+    return f"binding/{binding}"
 
 
-def repair(session: Session) -> None:
-    for id in session.work["asides"]:
-        _if_ownerless(session, binding_lease(id), partial(close_aside, session, id))
-    if session.work["turnStart"] is not None:
-        _if_ownerless(session, TURN_LEASE, partial(close_turn, session))
-    for id in session.work["commands"]:
-        _if_ownerless(session, command_lease(id), partial(_close_command, session, id))
+def asides_of(work: Work, binding: str) -> list[str]:
+    return [aside for aside in work["asides"] if aside == binding]
 
 
-def close_all(session: Session, log: Writer) -> None:
+def open_work(work: Work) -> dict[str, Callable[[LogWriter], None]]:
+    """By the lease that its owner holds, how to close each thing that is open."""
+    bindings = [*work["asides"], *(call["binding"] for call in work.get("continuing", []))]
+    closers: dict[str, Callable[[LogWriter], None]] = {
+        binding_lease(binding): partial(close_binding, binding=binding) for binding in bindings
+    }
+    if work["turnStart"] is not None:
+        closers[TURN_LEASE] = close_turn
+    return closers | {command_lease(id): partial(_close_command, id=id) for id in work["commands"]}
+
+
+def repair(log: EventLog) -> None:
+    for name, close in open_work(log.work).items():
+        if (lease := log.lease(name)) is not None:
+            try:
+                # The write catches up first: the owner may have finished just before its release.
+                with log.write(durable=True) as writer:
+                    writer.saves_states = True
+                    close(writer)
+            finally:
+                lease.release()
+
+
+def close_all(writer: LogWriter) -> None:
     """For a copy of a log, in which nothing has an owner."""
-    for id in session.work["asides"]:
-        close_aside(session, id, log)
-    close_turn(session, log)
-    for id in session.work["commands"]:
-        _close_command(session, id, log)
+    for close in open_work(writer.work).values():
+        close(writer)
 
 
-def close_turn(session: Session, log: Writer, reason: Json = INTERRUPTED) -> None:
+def close_turn(writer: LogWriter, reason: TurnEndReason | None = None) -> None:
     """Call it with the turn's lease in hand."""
-    if (start := session.work["turnStart"]) is not None:
-        log.add_drafts(Unsettled(session, start).closing())
-        log.add("turn/end", {"turn": session.work["turn"], "reason": reason})
+    if (start := writer.work["turnStart"]) is not None:
+        turn = writer.work["turn"]
+        writer.add_all(Unsettled(writer.read(start, writer.last_seq), turn).closing())
+        writer.add(types.TURN_END({"turn": turn, "reason": reason or {"kind": "interrupted"}}))
 
 
-def close_aside(session: Session, binding: str, log: Writer) -> None:
-    if (start := session.work["asides"].get(binding)) is not None:
-        log.add_drafts(Unsettled(session, start, binding).closing())
+def close_binding(writer: LogWriter, binding: str) -> None:
+    for aside in asides_of(writer.work, binding):
+        close_aside(writer, aside)
+    close_continuing(writer, binding)
 
 
-def _close_command(session: Session, id: str, log: Writer) -> None:
-    if id in session.work["commands"]:
-        log.add(*command_done(id, False, "The command was interrupted before it had an outcome."))
+def close_aside(writer: LogWriter, aside: str) -> None:
+    rows = writer.read(writer.work["asides"][aside], writer.last_seq)
+    writer.add_all(Unsettled(rows, writer.work["turn"], aside).closing())
 
 
-def _if_ownerless(session: Session, lease_name: str, close: Callable[[Writer], None]) -> None:
-    lease = session.lease(lease_name)
-    if lease is None:
-        return
-    try:
-        # The write catches up first: the owner may have finished just before it let go.
-        with session.write(durable=True) as log:
-            close(log)
-        session.checkpoint()
-    finally:
-        lease.release()
+def close_continuing(writer: LogWriter, binding: str) -> None:
+    for call in writer.work.get("continuing", []):
+        if call["binding"] == binding:
+            state = tool_state(writer, call["seq"]) or ToolState(toolCall={})
+            amend: types.ToolAmendData = {
+                "callId": call["callId"],
+                "resultSeq": call["resultSeq"],
+                "toolCall": {"toolCallId": call["callId"], **state["toolCall"], "status": "failed"},
+                "error": OUTCOME_UNKNOWN,
+                "betweenTurns": binding,
+            }
+            writer.add(types.TOOL_AMEND(amend))
+
+
+def tool_state(writer: LogWriter, seq: int) -> ToolState | None:
+    """The call as the `tool/result` or `tool/amend` at that seq has it."""
+    for row in writer.read(max(seq, 0), seq, settled=True):
+        state: ToolState = loads_trusted(row.body)["data"]
+        if isinstance(state.get("toolCall"), dict):
+            return state
+    return None
+
+
+def _close_command(writer: LogWriter, id: str) -> None:
+    if id in writer.work["commands"]:
+        text = "The command was interrupted before it had an outcome."
+        writer.add(types.COMMAND_DONE({"commandId": id, "kind": "error", "text": text}))
+
+
+class Unsettled:
+    """The recorder of an open turn or aside, rebuilt from a log that may end at any event."""
+
+    def __init__(self, rows: Iterable[Row], turn: int, aside: str | None = None) -> None:
+        recorder = self.recorder = Recorder(aside or "")
+        recorder.turn = turn
+        recorder.in_turn, recorder.in_aside = aside is None, aside is not None
+        self._mark: BetweenTurns = {} if aside is None else {"betweenTurns": aside}
+        self._open_step: Json | None = None
+        for event in events_of(rows):
+            data = loads_trusted(event.encoded)["data"]
+            if data.get("betweenTurns") == aside:
+                self._take(event.type, data)
+            elif aside is not None and event.type == "tool/call":  # a turn took it over
+                recorder.calls.pop(as_text(data.get("callId")), None)
+
+    def closing(self) -> list[Draft]:
+        drafts = [
+            entry for entry in self.recorder.end(interrupted=True) if isinstance(entry, Draft)
+        ]
+        return drafts if self._open_step is None else [*drafts, Draft("step/end", self._open_step)]
+
+    def _take(self, type: str, data: Json) -> None:
+        recorder = self.recorder
+        if isinstance(data.get("step"), int):
+            recorder.step = data["step"]
+        if type == STREAM:
+            self._take_update(as_object(data.get("update")))
+        elif type == "assistant/message":
+            recorder.message = OpenMessage()
+            for block in as_objects(as_object(data.get("message")).get("content")):
+                if block.get("type") == "tool-call":  # Harness names a call before it starts
+                    self._call(block.get("id")).merge({"title": as_text(block.get("name"))})
+        elif type == "tool/call":
+            call = self._call(data.get("callId"))
+            call.logged = True
+            named = as_object(data.get("toolCall")) or {"title": as_text(data.get("name"))}
+            call.fields = named | call.fields
+        elif type == "tool/result":
+            recorder.calls.pop(result_call_id(data), None)
+        elif type == "permission/asked":
+            recorder.asks[as_text(data.get("id"))] = self._mark
+        elif type == "permission/decided":
+            recorder.asks.pop(as_text(data.get("id")), None)
+        elif type in ("step/start", "step/end"):
+            self._open_step = data if type == "step/start" else None
+
+    def _take_update(self, update: Json) -> None:
+        kind, id = as_text(update.get("sessionUpdate")), as_text(update.get("toolCallId"))
+        if kind in BLOCK_TYPES:
+            self.recorder.message.absorb([update])
+        elif kind in TOOL_UPDATES and id and (kind == "tool_call" or id in self.recorder.calls):
+            self._call(id).merge(update)
+
+    def _call(self, id: object) -> ToolCall:
+        return self.recorder.calls.setdefault(as_text(id), ToolCall(as_text(id)))

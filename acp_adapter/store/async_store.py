@@ -3,7 +3,8 @@
 import asyncio
 import queue
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import partial
@@ -12,7 +13,7 @@ from typing import Any, TypeVar
 import anyio
 
 from acp_adapter.store import open_store
-from acp_adapter.store.base import Store
+from acp_adapter.store.base import Lease, Store
 from acp_adapter.store.errors import StoreBusy, StoreError
 
 T = TypeVar("T")
@@ -29,6 +30,7 @@ class AsyncStore:
         self._main = _Worker(location, waits=False)
         self._background, self._direct = _Worker(location), _Worker(location)
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._abandonment: asyncio.TimerHandle | None = None
 
     @property
     def blocking(self) -> Store:
@@ -46,21 +48,37 @@ class AsyncStore:
 
         Unless it has to wait, local work is done before this first yields.
         """
-        deadline, pause = anyio.current_time() + LOCK_SECONDS, _FIRST_PAUSE
+        return await self.retry(lambda: self.attempt(work))
+
+    async def attempt(self, work: Callable[[Store], T]) -> T:
+        if self._main.opened is None:
+            await self._main.call(lambda store: None)  # opening may have to migrate
+        if (store := self.local) is not None:
+            return work(store)
+        self._loop = asyncio.get_running_loop()
+        return await self._main.call(work)
+
+    async def retry(self, attempt: Callable[[], Awaitable[T]], patience: float = LOCK_SECONDS) -> T:
+        deadline, pause = time.monotonic() + patience, _FIRST_PAUSE
         while True:
             try:
-                if self._main.opened is None:
-                    await self._main.call(lambda store: None)  # opening may have to migrate
-                if (store := self.local) is not None:
-                    return work(store)
-                self._loop = asyncio.get_running_loop()
-                return await self._main.call(work)
+                return await attempt()
             except StoreBusy:
-                if anyio.current_time() > deadline:
+                if time.monotonic() > deadline:
                     raise
             self._main.check_usable()
             await anyio.sleep(pause)
-            pause = min(pause * 1.1, _LONGEST_PAUSE)
+            pause = min(pause * 1.02, _LONGEST_PAUSE)
+
+    def run_soon(self, work: Callable[[Store], None]) -> None:
+        """For what cannot fail. It is done before any work that is asked for later."""
+        if (store := self.local) is not None:
+            work(store)
+        else:
+            self._main.submit(lambda: work(self._main.store()))
+
+    def release(self, lease: Lease) -> None:
+        self.run_soon(lambda _: lease.release())
 
     async def run_in_background(self, work: Callable[[Store], T]) -> T:
         """For long work, on a thread and a connection of its own. It holds none of our leases."""
@@ -79,8 +97,13 @@ class AsyncStore:
         store = await self.run(lambda store: store)
         return await store.changed(timeout, lambda call: self.run(lambda _: call()))
 
-    def abandon(self) -> None:
-        """Fail all that waits, and all later work: the process is ending, and cannot wait."""
+    def abandon_after(self, seconds: float) -> None:
+        """Then all work fails, begun or not: the process is ending. A new call puts that off."""
+        if self._abandonment is not None:
+            self._abandonment.cancel()
+        self._abandonment = asyncio.get_running_loop().call_later(seconds, self._abandon)
+
+    def _abandon(self) -> None:
         for worker in (self._main, self._background):
             worker.abandon()
 
@@ -135,10 +158,7 @@ class _Worker:
             with suppress(RuntimeError):  # the loop has closed
                 loop.call_soon_threadsafe(deliver, settle)
 
-        if self._thread is None:
-            self._thread = _Thread(target=self._serve, daemon=True)
-            self._thread.start()
-        self._jobs.put(job)
+        self.submit(job)
         self._waiting.add(outcome)
         try:
             with anyio.CancelScope(shield=True):
@@ -146,6 +166,12 @@ class _Worker:
         finally:
             self._waiting.discard(outcome)
         raise AssertionError("a shielded scope is never cancelled")
+
+    def submit(self, job: Callable[[], None]) -> None:
+        if self._thread is None:
+            self._thread = _Thread(target=self._serve, daemon=True)
+            self._thread.start()
+        self._jobs.put(job)
 
     def abandon(self) -> None:
         self._abandoned = True

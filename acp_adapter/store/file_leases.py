@@ -1,10 +1,10 @@
 """Leases as locks on single bytes of one file. The kernel frees them when their process dies."""
 
-import fcntl
 import os
 import threading
 from pathlib import Path
 
+from acp_adapter import system
 from acp_adapter.store.database import lease_number
 from acp_adapter.store.errors import StoreError
 
@@ -34,9 +34,8 @@ class FileLeases:
             if offset in file.held:  # a process never conflicts with its own lock
                 return None
             try:
-                fcntl.lockf(file.fd, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, offset)
-            except (BlockingIOError, PermissionError):
-                return None
+                if not system.lock_byte(file.fd, offset):
+                    return None
             except OSError as error:
                 raise self._unusable(error) from error
             lease = file.held[offset] = FileLease(self, file, offset)
@@ -86,4 +85,4 @@ class FileLease:
             if self.held:
                 self.held = False
                 del self._file.held[self._offset]
-                fcntl.lockf(self._file.fd, fcntl.LOCK_UN, 1, self._offset)
+                system.unlock_byte(self._file.fd, self._offset)

@@ -1,6 +1,6 @@
 """How events are stored: whole, or as one row for a run of message chunks."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
 from acp_projections import Event
@@ -24,7 +24,9 @@ class Row(NamedTuple):
     body: bytes
 
     @classmethod
-    def new(cls, seq: int, time: int, type: str, data: Json, surface_op: Any = None) -> Self:
+    def new(
+        cls, seq: int, time: int, type: str, data: Mapping[str, Any], surface_op: Any = None
+    ) -> Self:
         event = {"seq": seq, "time": time, "type": type, "data": data}
         if surface_op is not None:
             event["surfaceOp"] = surface_op
@@ -37,7 +39,7 @@ class Row(NamedTuple):
         return cls(event["seq"], 0, event["time"], event["type"], dumps(event))
 
     @classmethod
-    def of_chunks(cls, seq: int, time: int, updates: list[bytes]) -> Self:
+    def of_chunks(cls, seq: int, time: int, updates: Sequence[bytes]) -> Self:
         return cls(seq, len(updates), time, STREAM, b"\n".join(updates))
 
     @property

@@ -3,6 +3,7 @@
 The names exported here are the public API; the modules behind them are not.
 """
 
+from acp_projections.event_types import EventType
 from acp_projections.events import Event
 from acp_projections.fold import Change, Fold
 from acp_projections.frozen import changed, freeze, replaced
@@ -12,6 +13,7 @@ __all__ = [
     "Change",
     "DuplicateKeyError",
     "Event",
+    "EventType",
     "Fold",
     "Registry",
     "Unit",

@@ -4,6 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
+from acp_projections import event_types as types
 from acp_projections.events import Event
 from acp_projections.frozen import changed
 from acp_projections.registry import Unit
@@ -51,33 +52,36 @@ def _apply(bindings: Bindings, event: Event) -> Bindings:
         return {} if bindings else bindings  # those sessions still hold what was replaced
     if event.type in ("assistant/message", "tool/result"):
         return bindings  # they may be long, and need not be parsed
-    data = event.data
     match event.type:
-        case "agent/bind":
+        case types.BIND.name:
+            bind = types.BIND.data(event)
             by_advance = sorted(bindings.items(), key=lambda item: advance_of(item[1]))
-            return {**dict(by_advance[1 - _BINDINGS_KEPT :]), data["binding"]: _bound(event)}
-        case "agent/compacted":
-            return _with(bindings, data["binding"], context=None)
-        case "user/message" if (sent := sent_context(data)) is not None:
-            return _with(bindings, data["source"].get("binding"), context=sent)
-        case "turn/end" if as_object(data.get("delivered")).get("binding") in bindings:
-            return _delivered(bindings, data["delivered"], event.seq)
+            kept = dict(by_advance[1 - _BINDINGS_KEPT :])
+            return {**kept, bind["binding"]: _bound(bind, event.seq)}
+        case types.COMPACTED.name:
+            return _with(bindings, types.COMPACTED.data(event)["binding"], context=None)
+        case types.USER_MESSAGE.name if (sent := sent_context(event.data)) is not None:
+            source = types.USER_MESSAGE.data(event)["source"]
+            return _with(bindings, source.get("binding", ""), context=sent)
+        case types.TURN_END.name:
+            if as_object(event.data.get("delivered")).get("binding") in bindings:
+                return _delivered(bindings, types.TURN_END.data(event)["delivered"], event.seq)
     return bindings
 
 
-def _bound(event: Event) -> Binding:
+def _bound(bind: types.BindData, seq: int) -> Binding:
     return Binding(
-        seq=event.seq,
-        agent=event.data["agent"],
-        agentSession=event.data["agentSession"],
-        machine=event.data["machine"],
+        seq=seq,
+        agent=bind["agent"],
+        agentSession=bind["agentSession"],
+        machine=bind["machine"],
         through=-1,
         turns=[],
         context=None,
     )
 
 
-def _delivered(bindings: Bindings, delivered: dict[str, Any], end: int) -> Bindings:
+def _delivered(bindings: Bindings, delivered: types.Delivered, end: int) -> Bindings:
     id, start = delivered["binding"], delivered["from"]
     binding = bindings[id]
     if not delivered["handedOver"]:

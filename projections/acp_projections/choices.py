@@ -1,24 +1,16 @@
 """The model, mode and options that were chosen for each agent, to be restored."""
 
-from typing_extensions import TypedDict
-
+from acp_projections.event_types import CHOICE, Choice
 from acp_projections.events import Event
 from acp_projections.registry import Unit
 from acp_wire.codec import as_text
-
-
-class Choice(TypedDict):
-    value: str | bool
-    previous: str | bool | None
-    machine: str
-
 
 Choices = dict[str, dict[str, Choice]]
 """By agent, then by setting."""
 
 
 def _apply(choices: Choices, event: Event) -> Choices:
-    data = event.data
+    data = CHOICE.data(event)
     agent, setting = as_text(data.get("agent")), as_text(data.get("setting"))
     choice = Choice(
         value=data.get("value", ""),
@@ -32,7 +24,7 @@ CHOICES: Unit[Choices] = Unit(
     key="@choices",
     schema=Choices,
     state_version=1,
-    events={"agent/choice"},
+    events={CHOICE.name},
     init=dict,
     apply=_apply,
     view=lambda choices: choices,

@@ -95,6 +95,13 @@ class Fold:
     def cells(self) -> list[Cell]:
         return list(self._cells.values())
 
+    def copy(self) -> "Fold":
+        """States are frozen, so the copy shares them."""
+        other = Fold()
+        other._cells, other._views = dict(self._cells), dict(self._views)
+        other._takers, other.failures = self._takers, dict(self.failures)
+        return other
+
     def savepoint(self) -> Callable[[], None]:
         """A function that brings the fold back to where it is now."""
         cells, views, failures = dict(self._cells), dict(self._views), dict(self.failures)

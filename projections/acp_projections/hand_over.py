@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from acp_projections.events import Event
-from acp_projections.messages import is_error_result, message_text
-from acp_projections.runtime_context import is_context
-from acp_projections.surface import message_of
-from acp_wire.codec import as_object, as_text, dumps
+from acp_projections.messages import message_text
+from acp_projections.nodes import MessageNode, ToolNode
+from acp_projections.tool_call import NO_RESULT, result_blocks
+from acp_projections.transcript import Transcript
+from acp_wire.acp import content_text
+from acp_wire.codec import as_text, dumps
 
 LEAD_IN = (
     "Earlier messages of this conversation, which you have not seen, are quoted here. "
@@ -15,7 +17,7 @@ LEAD_IN = (
 )
 _LEFT_OUT = "[Older messages were left out for size.]"
 _LONGEST_TOOL_INPUT, _LONGEST_TOOL_OUTPUT = 500, 2000
-_SPEAKERS = {"user/message": "User", "assistant/message": "Assistant"}
+_TOOL_LABELS = {"failed": "Tool call, failed", "in_progress": "Tool call, still running"}
 
 
 class HandOver(NamedTuple):
@@ -43,17 +45,18 @@ def hand_over(newest_first: Iterable[Event], budget: int) -> HandOver | None:
 
 
 def _entry(event: Event) -> str:
-    message = message_of(event)
-    if message is None or is_context(message):
-        return ""
-    text = message_text(message, reasoning=False)
-    if event.type == "tool/result":
-        call = as_object(event.data.get("toolCall"))
-        given = dumps(call["rawInput"]).decode() if call.get("rawInput") else ""
-        asked = _cut(f"{as_text(call.get('title'))} {given}".strip(), _LONGEST_TOOL_INPUT)
-        speaker = "Tool call, failed" if is_error_result(message) else "Tool call"
-        return _quoted(speaker, f"{asked}\n{_cut(text, _LONGEST_TOOL_OUTPUT)}".strip())
-    return _quoted(_SPEAKERS[event.type], text) if text and event.type in _SPEAKERS else ""
+    match Transcript([event.to_json()], for_model=True).nodes:
+        case [MessageNode(role=role, content=content)]:
+            text = message_text({"content": content}, reasoning=False)
+            return _quoted(role.title(), text) if text else ""
+        case [ToolNode(call=call)]:
+            given = dumps(call["rawInput"]).decode() if call.get("rawInput") else ""
+            asked = _cut(f"{as_text(call.get('title'))} {given}".strip(), _LONGEST_TOOL_INPUT)
+            output = _cut(content_text(result_blocks(call)), _LONGEST_TOOL_OUTPUT)
+            doubt = NO_RESULT if "error" in event.data and "toolCall" in event.data else ""
+            label = _TOOL_LABELS.get(as_text(call.get("status")), "Tool call")
+            return _quoted(label, "\n".join(filter(None, (asked, output, doubt))))
+    return ""
 
 
 def _quoted(speaker: str, text: str) -> str:

@@ -20,10 +20,6 @@ def message_text(message: Json, reasoning: bool = True) -> str:
     return "\n".join(block_text(block) for block in spoken_blocks(message, reasoning))
 
 
-def is_error_result(message: Json) -> bool:
-    return any(part.get("isError") for part in [message, *as_objects(message.get("content"))])
-
-
 def result_call_id(data: Json) -> str:
     """The call that a `tool/result` answers."""
     message = as_object(data.get("message"))

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 from typing_extensions import TypedDict
 
-from acp_wire.acp import content_text, text_block
+from acp_projections.event_types import MessageSource
+from acp_wire.acp import content_text
 from acp_wire.codec import Json, as_object, repair_surrogates
 
 PLUGIN = "acp-adapter/context"
@@ -34,15 +35,17 @@ def sent_context(message: Json) -> SentContext | None:
     return SentContext(text=content_text(message.get("content")), confirmed=False)
 
 
-def next_context(sections: Mapping[str, str], last: SentContext | None) -> Json | None:
-    """The content and source of the message that is due, or None if the model is up to date."""
+def next_context(
+    sections: Mapping[str, str], last: SentContext | None
+) -> tuple[str, MessageSource] | None:
+    """The text and source of the message that is due, or None if the model is up to date."""
     if not sections and last is None:
         return None
     text = repair_surrogates("\n\n".join([LEAD_IN, *sections.values()])) if sections else CLEARED
     if last == SentContext(text=text, confirmed=True):
         return None
-    source: Json = {"kind": "plugin", "plugin": PLUGIN}
+    source = MessageSource(kind="plugin", plugin=PLUGIN)
     if sections:
-        named = [{"name": name, "text": section} for name, section in sections.items()]
-        source |= {"form": "snapshot", "sections": named}
-    return {"content": [text_block(text)], "source": source}
+        source["form"] = "snapshot"
+        source["sections"] = [{"name": name, "text": text} for name, text in sections.items()]
+    return text, source

@@ -1,10 +1,22 @@
-"""What is open in a log: the turn, commands and asides. Repair closes what this names."""
+"""What is open in a log: the turn, commands, asides and calls. Repair closes what this names."""
+
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from acp_projections import event_types as types
 from acp_projections.events import Event
 from acp_projections.frozen import changed
+from acp_projections.messages import result_call_id
 from acp_projections.registry import Unit
+
+
+class ContinuingCall(TypedDict):
+    callId: str
+    binding: str
+    resultSeq: int
+    seq: int
+    """Of its `tool/result`, or of the newest `tool/amend`."""
 
 
 class Work(TypedDict):
@@ -17,28 +29,46 @@ class Work(TypedDict):
     """By binding: the seq from which an agent has something unsettled between turns."""
     settledSeq: int
     """The last `assistant/message` or `turn/end`: the stream before it is summed up."""
+    continuing: NotRequired[list[ContinuingCall]]
+    """The tool calls that have outlived their turns. Absent until one has, or one is amended."""
 
 
 def _apply(work: Work, event: Event) -> Work:
     match event.type:
-        case "turn/start":
-            if type(event.data["turn"]) is not int:
+        case types.TURN_START.name:
+            if type(turn := types.TURN_START.data(event)["turn"]) is not int:
                 raise TypeError("turn must be a whole number")
-            return changed(work, turn=event.data["turn"], turnStart=event.seq)
-        case "turn/end":
+            return changed(work, turn=turn, turnStart=event.seq)
+        case types.TURN_END.name:
             return changed(work, turnStart=None, settledSeq=event.seq)
-        case "assistant/message":
-            return changed(work, settledSeq=event.seq)
-        case "aside/start":
-            return changed(work, asides={event.data["betweenTurns"]: event.seq, **work["asides"]})
-        case "aside/end":
-            ended = event.data["betweenTurns"]
+        case types.ASSISTANT_MESSAGE.name:
+            return {**work, "settledSeq": event.seq}
+        case types.ASIDE_START.name:
+            begun = types.ASIDE_START.data(event)["betweenTurns"]
+            return changed(work, asides={begun: event.seq, **work["asides"]})
+        case types.ASIDE_END.name:
+            ended = types.ASIDE_END.data(event)["betweenTurns"]
             return changed(work, asides={id: s for id, s in work["asides"].items() if id != ended})
-        case "command/run":
-            return changed(work, commands=[*work["commands"], event.data["commandId"]])
-        case _:
-            done = event.data["commandId"]
-            return changed(work, commands=[id for id in work["commands"] if id != done])
+        case types.COMMAND_RUN.name:
+            begun = types.COMMAND_RUN.data(event)["commandId"]
+            return changed(work, commands=[*work["commands"], begun])
+        case types.COMMAND_DONE.name:
+            ended = types.COMMAND_DONE.data(event)["commandId"]
+            return changed(work, commands=[id for id in work["commands"] if id != ended])
+        case types.TOOL_AMEND.name if "resultSeq" in (amend := types.TOOL_AMEND.data(event)):
+            return _with_call(work, amend, amend["callId"], amend["resultSeq"], event.seq)
+        # A result may be long, so it is parsed only if it can be one of these.
+        case types.TOOL_RESULT.name if b'"continuing":' in event.encoded:
+            result = types.TOOL_RESULT.data(event)
+            return _with_call(work, result, result_call_id(event.data), event.seq, event.seq)
+    return work
+
+
+def _with_call(work: Work, state: types.ToolState, id: str, result: int, seq: int) -> Work:
+    calls = [call for call in work.get("continuing", []) if call["resultSeq"] != result]
+    if binding := state.get("continuing"):
+        calls.append(ContinuingCall(callId=id, binding=binding, resultSeq=result, seq=seq))
+    return changed(work, continuing=calls)
 
 
 WORK: Unit[Work] = Unit(
@@ -53,6 +83,8 @@ WORK: Unit[Work] = Unit(
         "command/done",
         "aside/start",
         "aside/end",
+        "tool/result",
+        "tool/amend",
     },
     init=lambda: Work(turn=0, turnStart=None, commands=[], asides={}, settledSeq=-1),
     apply=_apply,

@@ -57,8 +57,9 @@ def text_block(text: str) -> Json:
     return {"type": "text", "text": text}
 
 
-def chunk(kind: str, content: Json, message_id: str) -> Json:
-    return {"sessionUpdate": kind, "messageId": message_id, "content": content}
+def chunk(kind: str, content: Json, message_id: str | None) -> Json:
+    named = {"messageId": message_id} if message_id else {}
+    return {"sessionUpdate": kind, **named, "content": content}
 
 
 def update_head(session_id: str) -> bytes:
@@ -78,6 +79,12 @@ def block_text(block: Json) -> str:
     if kind == "resource":
         return f"{as_text(resource.get('uri'))}\n{as_text(resource.get('text'))}".rstrip("\n")
     return f"[{kind}]"
+
+
+def first_text(blocks: list[Json]) -> tuple[int, str]:
+    """The place and text of the first block with words. Editors put attachments ahead of it."""
+    texts = (as_text(block.get("text")) if block.get("type") == "text" else "" for block in blocks)
+    return next(((at, text) for at, text in enumerate(texts) if text.strip()), (0, ""))
 
 
 def content_text(content: Any) -> str:

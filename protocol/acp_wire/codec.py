@@ -3,6 +3,7 @@
 import json
 import math
 import re
+from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NoReturn
 
@@ -46,14 +47,32 @@ def loads_trusted(text: bytes) -> Any:
         raise TooDeep("nested too deeply") from None
 
 
-def peek(text: bytes) -> Any:
-    """The value of a message's member, or None unless it is plainly sound. Keep the text itself."""
-    if len(text) > MAX_DEPTH and text.count(b"[") + text.count(b"{") > MAX_DEPTH // 2:
-        return None
-    try:
-        return orjson.loads(text)
-    except orjson.JSONDecodeError:
-        return None
+def loads_members(texts: list[bytes]) -> list[Json]:
+    """The leading texts that are plainly sound as an object within a message, parsed."""
+    values = []
+    with suppress(orjson.JSONDecodeError):
+        for text in texts:
+            value = orjson.loads(text)
+            if type(value) is not dict:
+                break
+            # A short chunk cannot nest deeply, and its bytes are kept, numbers and all.
+            is_chunk = len(text) < MAX_DEPTH and "toolCallId" not in value
+            if not (is_chunk or _is_plain(value)):
+                break
+            values.append(value)
+    return values
+
+
+def _is_plain(value: Json) -> bool:
+    """Not nested deeply, and with no integer that orjson has made a float."""
+    level: list[Any] = [value]
+    for _ in range(MAX_DEPTH // 2):
+        members = [m for v in level for m in (v.values() if type(v) is dict else v)]
+        if any(type(member) is float and abs(member) >= 2**63 for member in members):
+            return False
+        if not (level := [member for member in members if type(member) in (dict, list)]):
+            return True
+    return False
 
 
 def dumps(value: Any) -> bytes:

@@ -33,6 +33,11 @@ class InvalidParams(RpcError):
         super().__init__(INVALID_PARAMS, message)
 
 
+class RequestCancelled(RpcError):
+    def __init__(self) -> None:
+        super().__init__(REQUEST_CANCELLED, "The request was cancelled.")
+
+
 class Conflict(RpcError):
     """The caller acted on a state that no longer holds, or that forbids the change."""
 

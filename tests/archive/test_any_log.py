@@ -17,8 +17,9 @@ from acp_adapter.cli.narrator import Narrator
 from acp_adapter.cli.screen import Screen
 from acp_adapter.cli.show import transcript
 from acp_adapter.plugin.loader import load_plugins
-from acp_adapter.server.replay import replay
-from acp_adapter.session.sessions import Sessions
+from acp_adapter.server.replay import Replay
+from acp_adapter.session.lifecycle import open_log
+from acp_adapter.store import open_store
 from tests.archive.files import assistant, call, chunk, log, numbered, result, turn, user
 from tests.cli.command import json_lines
 
@@ -65,33 +66,34 @@ def logs(draw):
 
 
 @pytest.fixture
-def sessions(store):
-    with closing(Sessions(store, load_plugins())) as opened:
+def logs_store(store):
+    with closing(open_store(store)) as opened:
         yield opened
 
 
 @settings(max_examples=60)
 @given(events=logs())
-def test_log_with_odd_values_is_refused_or_can_be_read_in_every_way(sessions, events):
-    warnings = []
+def test_log_with_odd_values_is_refused_or_can_be_read_in_every_way(logs_store, events):
+    store, plugins, warnings = logs_store, load_plugins(), []
     try:
-        id = import_log(sessions, io.BytesIO(log(events)), 2**20, warnings.append, float).id
+        id = import_log(store, plugins, io.BytesIO(log(events)), 2**20, warnings.append, float).id
     except BadLog as error:
         assert str(error).startswith("line ")  # noqa: PT017
         return
-    with sessions.using(id) as session:
-        exported = json_lines(b"".join(jsonl.export(sessions.store, session.info)).decode())[1:]
-        assert exported[: len(events)] == numbered(events)
-        assert session.fold.values()["status"]["state"] == "idle"
-        cards = Cards(Screen(io.TextIOWrapper(io.BytesIO())), full=True)
-        cards.heading(session.info, session.fold.values())
-        cards.values(session.fold.values())
-        for node in transcript(session):
-            cards.node(node)
-        narrator = Narrator(cards)
-        for event in exported:
-            narrator.event(event)
-        assert "".join(markdown.paragraphs(session)).encode()
-        assert list(replay(session))
-        problems = problems_of(sessions.store, session.info, sessions.plugins.units)
+    session = open_log(store, store.info(id), plugins)
+    exported = json_lines(b"".join(jsonl.export(store, session.info)).decode())[1:]
+    assert exported[: len(events)] == numbered(events)
+    assert session.fold.values()["status"]["state"] == "idle"
+    cards = Cards(Screen(io.TextIOWrapper(io.BytesIO())), full=True)
+    cards.heading(session.info, session.fold.values())
+    cards.values(session.fold.values())
+    for node in transcript(session):
+        cards.node(node)
+    narrator = Narrator(cards)
+    for event in exported:
+        narrator.event(event)
+    assert "".join(markdown.paragraphs(session)).encode()
+    replay = Replay(session)
+    assert [*replay.take(session.rows(0, session.last_seq, settled=True)), *replay.finish()]
+    problems = problems_of(store, session.info, plugins.units)
     assert not problems or any("verify will report it" in warning for warning in warnings)

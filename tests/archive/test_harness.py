@@ -6,7 +6,8 @@ from contextlib import closing
 import pytest
 
 from acp_adapter.plugin.loader import load_plugins
-from acp_adapter.session.sessions import Sessions
+from acp_adapter.session.lifecycle import open_log
+from acp_adapter.store import open_store
 from tests.cli.command import Command, json_lines
 from tests.support.shared import shared, shared_cases
 
@@ -25,8 +26,8 @@ def imported(tmp_path_factory):
     folder = tmp_path_factory.mktemp("harness")
     cli = Command(folder / "store", folder)
     ids = import_all(cli)
-    with closing(Sessions(cli.store, load_plugins())) as sessions:
-        yield sessions, ids
+    with closing(open_store(str(cli.store))) as store:
+        yield store, ids
 
 
 def plain_file(expected_file):
@@ -100,11 +101,11 @@ def check(shown, file):
 
 @pytest.mark.parametrize("file", shared_cases("harness/**/expected.json"))
 def test_log_shows_the_expected_values_and_messages(imported, file):
-    sessions, ids = imported
-    with sessions.using(ids[plain_file(file)]) as session:
-        shown = {"lastSeq": session.last_seq, "projections": session.fold.values()}
-        check({**shown, "messages": session.messages()}, file)
-        stored = [event.to_json() for event in session.events(0, session.last_seq)]
+    store, ids = imported
+    session = open_log(store, store.info(ids[plain_file(file)]), load_plugins())
+    shown = {"lastSeq": session.last_seq, "projections": session.fold.values()}
+    check({**shown, "messages": session.messages()}, file)
+    stored = [event.to_json() for event in session.events(0, session.last_seq)]
     for record in records_of(plain_file(file)):
         assert "seq" not in record or stored[record["seq"]] == record
 

@@ -1,15 +1,15 @@
 """The vectors that hold this client and the TypeScript one to the same behaviour."""
 
 import json
-from dataclasses import asdict
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
-from acp_adapter.client.flow import Flow
 from acp_adapter.client.mirror import Mirror
-from acp_adapter.client.nodes import CommandNode, MessageNode, ToolNode, view_command
 from acp_adapter.client.values import ValueStore
+from acp_projections.nodes import CommandNode, MessageNode, ToolNode, view_command
+from acp_projections.transcript import Transcript
 
 VECTORS = Path(__file__).parents[2] / "protocol" / "vectors"
 KINDS = {MessageNode: "message", ToolNode: "tool", CommandNode: "command"}
@@ -18,6 +18,10 @@ KINDS = {MessageNode: "message", ToolNode: "tool", CommandNode: "command"}
 def each_case(name):
     cases = json.loads((VECTORS / f"{name}.json").read_text())
     return pytest.mark.parametrize("case", cases, ids=[case["name"] for case in cases])
+
+
+def compared(node):
+    return {field.name: getattr(node, field.name) for field in fields(node) if field.compare}
 
 
 @each_case("values")
@@ -33,7 +37,9 @@ def test_value_store(case):
 
 @each_case("flow")
 def test_flow_builder(case):
-    nodes = [{"kind": KINDS[type(node)], **asdict(node)} for node in Flow(case["events"]).nodes]
+    nodes = [
+        {"kind": KINDS[type(node)], **compared(node)} for node in Transcript(case["events"]).nodes
+    ]
     assert nodes == [{"truncated": False, **node} for node in case["nodes"]]
 
 

@@ -2,9 +2,11 @@ from contextlib import closing
 
 import pytest
 
+from acp_adapter.session.lifecycle import fork
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store import open_store
 from acp_projections import Unit
+from acp_projections.event_types import Draft
 from tests.store.logs import loosen
 from tests.support.editor import until
 
@@ -21,7 +23,7 @@ def counting(applied, version=1):
 def tick(session, times):
     for _ in range(times):
         with session.write() as log:
-            log.add("x/tick", {})
+            log.add(Draft("x/tick", {}))
 
 
 def saved_seqs(store, id):
@@ -34,9 +36,9 @@ def test_a_cold_read_is_the_row_plus_the_events_after_it(process, version, refol
     writer, reader, applied = process(Throttle(4, 10**9)), process(), []
     writer.plugins.units.register(counting([]))
     reader.plugins.units.register(counting(applied, version))
-    session = writer.hold(writer.create("/"))
+    session = writer.open(writer.create())
     tick(session, 10)
-    assert reader.hold(session.id).fold.value("count") == 10
+    assert reader.open(session.session_id).fold.value("count") == 10
     assert applied == refolded
 
 
@@ -44,20 +46,20 @@ def test_a_cold_read_is_the_row_plus_the_events_after_it(process, version, refol
 def test_a_fork_starts_from_its_parents_rows_unless_they_are_newer(process, at_seq, refolded):
     sessions, applied = process(Throttle(4, 10**9)), []
     sessions.plugins.units.register(counting(applied))
-    parent = sessions.hold(sessions.create("/"))
+    parent = sessions.open(sessions.create())
     tick(parent, 10)
     applied.clear()
-    assert sessions.hold(sessions.fork(parent, at_seq)).fold.value("count") == at_seq + 1
+    assert sessions.open(fork(parent, at_seq)).fold.value("count") == at_seq + 1
     assert applied == refolded
 
 
 def test_a_failed_write_leaves_the_fold_as_the_store_has_it(process):
     sessions = process()
-    session = sessions.hold(sessions.create("/"))
+    session = sessions.open(sessions.create())
 
     def write_and_fail():
         with session.write() as log:
-            log.add("session/title", {"title": "Never committed"})
+            log.add(Draft("session/title", {"title": "Never committed"}))
             raise OSError
 
     with pytest.raises(OSError):  # noqa: PT011
@@ -65,7 +67,7 @@ def test_a_failed_write_leaves_the_fold_as_the_store_has_it(process):
     assert (session.last_seq, session.fold.value("title")) == (-1, None)
 
 
-def test_states_are_saved_at_the_end_of_a_turn_and_on_letting_go(window, store):
+def test_states_are_saved_at_the_end_of_a_turn_and_on_closing(window, store):
     editor = window(flags=["--checkpoint-seconds", 9999])
     session = editor.new()
     session.prompt("say hello")

@@ -6,7 +6,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from acp_adapter.session import history
-from acp_adapter.session.session import Session
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.records import Checkpoint
 from acp_projections import Fold
@@ -17,8 +16,8 @@ few = settings(max_examples=40)
 
 
 def opened(sessions, id, throttle=NEVER):
-    """Cold, and with no repair: random logs are not well paired."""
-    return Session(sessions.store, sessions.store.info(id), sessions.plugins, throttle)
+    """With no repair: random logs are not well paired."""
+    return sessions.open(id, throttle)
 
 
 def states(fold):
@@ -39,7 +38,7 @@ def test_folding_in_any_split_across_processes_equals_folding_at_once(process):
     @few
     @given(COMMITS, st.data())
     def check(commits, data):
-        id = processes[0].create("/")
+        id = processes[0].create()
         windows = [opened(sessions, id, Throttle(3, 10**9)) for sessions in processes]
         for events in commits:
             commit(data.draw(st.sampled_from(windows)), events)
@@ -55,6 +54,7 @@ def test_a_baseline_plus_later_changes_equals_a_fresh_fold(process):
 
     class Client:
         def __init__(self, session):
+            list(session.take_news())
             block = json.loads(history.baseline(session, None))
             self.known = {key: (block["asOfSeq"], value) for key, value in block["values"].items()}
 
@@ -66,17 +66,18 @@ def test_a_baseline_plus_later_changes_equals_a_fresh_fold(process):
     @few
     @given(COMMITS, COMMITS)
     def check(before, after):
-        writer = opened(writing, writing.create("/"))
+        writer = opened(writing, writing.create())
         for events in before:
             commit(writer, events)
-        sessions = writer, opened(reading, writer.id)
-        for session in sessions:
-            session.listeners.append(Client(session))
+        sessions = writer, opened(reading, writer.session_id)
+        clients = [Client(session) for session in sessions]
         for events in after:
             commit(writer, events)
-        for session in sessions:
+        for session, client in zip(sessions, clients, strict=True):
             session.refresh()
-            values = {key: value for key, (_, value) in session.listeners[0].known.items()}
+            for appended in session.take_news():
+                client.committed(appended)
+            values = {key: value for key, (_, value) in client.known.items()}
             assert values == folded_at_once(session).values()
 
     check()
@@ -90,7 +91,7 @@ def test_pages_tile_the_log_for_any_page_size(process, monkeypatch):
     def check(commits, max_messages, max_events, max_bytes, stream):
         monkeypatch.setattr(history, "MAX_PAGE_EVENTS", max_events)
         monkeypatch.setattr(history, "MAX_PAGE_BYTES", max_bytes)
-        session = opened(sessions, sessions.create("/"))
+        session = opened(sessions, sessions.create())
         for events in commits:
             commit(session, events)
         tiled, page = [], {"hasMore": True}
@@ -115,7 +116,7 @@ def test_dropping_ageing_or_corrupting_checkpoints_changes_no_value(process):
     @few
     @given(COMMITS.filter(len), st.data())
     def check(commits, data):
-        session, versions = opened(sessions, sessions.create("/")), []
+        session, versions = opened(sessions, sessions.create()), []
         key = session.info.key
         for events in commits:
             commit(session, events)
@@ -133,8 +134,8 @@ def test_dropping_ageing_or_corrupting_checkpoints_changes_no_value(process):
             ]
             tampered.append(data.draw(st.sampled_from(wrong)))
         store.save_checkpoints(key, tampered)
-        assert states(opened(sessions, session.id).fold) == states(session.fold)
+        assert states(opened(sessions, session.session_id).fold) == states(session.fold)
         store.execute("DELETE FROM checkpoints WHERE session = ?", (key,))
-        assert states(opened(sessions, session.id).fold) == states(session.fold)
+        assert states(opened(sessions, session.session_id).fold) == states(session.fold)
 
     check()

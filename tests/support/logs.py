@@ -2,6 +2,8 @@
 
 from hypothesis import strategies as st
 
+from acp_projections.event_types import Draft
+
 WORDS = st.sampled_from(["a", "b", "off", ""])
 SMALL = st.integers(1, 3)
 
@@ -57,4 +59,4 @@ def commit(session, events):
             if type == "chunks":
                 log.add_chunks(data)
             else:
-                log.add(type, data, op)
+                log.add(Draft(type, data, op))

@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from acp_adapter.rpc.peer import Call
-from acp_adapter.server.window import Window
+from acp_adapter.server.request import Request
+from acp_adapter.store.base import Store
 from acp_adapter.store.records import SessionInfo
 from acp_wire import acp
 from acp_wire.codec import Json
@@ -13,14 +13,18 @@ _LIST_PAGE = 50
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
-async def list_sessions(window: Window, call: Call, params: acp.ListParams) -> Json:
-    store, cwd, before = window.sessions.store, params.get("cwd"), _position(params.get("cursor"))
-    found = store.listed(_LIST_PAGE + 1, cwd, before)
-    for id, conversation in window.conversations.items():
-        work = conversation.session.work
-        info = None if work["turn"] else store.info(id)
-        if info and not info.listed and cwd in (None, info.cwd):
-            found += [info] if before is None or (info.updated, info.key) < before else []
+async def list_sessions(request: Request, params: acp.ListParams) -> Json:
+    cwd, before = params.get("cwd"), _position(params.get("cursor"))
+    unused = [id for id, session in request.client.sessions.items() if not session.log.work["turn"]]
+
+    def read(store: Store) -> list[SessionInfo]:
+        found = store.listed(_LIST_PAGE + 1, cwd, before)
+        for info in filter(None, map(store.info, unused)):
+            if not info.listed and cwd in (None, info.cwd):
+                found += [info] if before is None or (info.updated, info.key) < before else []
+        return found
+
+    found = await request.client.logs.store.run(read)
     found.sort(key=lambda info: (info.updated, info.key), reverse=True)
     page: Json = {"sessions": [_listing(info) for info in found[:_LIST_PAGE]]}
     if len(found) > _LIST_PAGE:

@@ -79,8 +79,8 @@ def request_for(id: str, value: Value) -> tuple[str, Json]:
 
 def _with_choice(option: Json, id: str, value: Value) -> Json:
     setting = _setting(option)
-    is_twin = id == MODE and setting.category == "mode" and value in setting.values
-    return {**option, "currentValue": value} if is_twin or setting.id == id else option
+    is_same_mode = id == MODE and setting.category == "mode" and value in setting.values
+    return {**option, "currentValue": value} if is_same_mode or setting.id == id else option
 
 
 def _setting(option: Json) -> Setting:

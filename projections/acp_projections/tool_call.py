@@ -1,7 +1,12 @@
 """A tool call, merged from its pieces."""
 
+from acp_projections.event_types import ToolError, ToolState
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps_well_formed
+
+TOOL_UPDATES = ("tool_call", "tool_call_update")
+NO_RESULT = "The turn ended before this call gave a result. It may or may not have run."
+OUTCOME_UNKNOWN = ToolError(name="ToolOutcomeUnknownError", code="TOOL_OUTCOME_UNKNOWN")
 
 # Codex, and Claude for editors that ask, stream a command's output in `_meta`.
 _OUTPUT_DELTAS = ("terminal_output_delta", "terminal_output")
@@ -16,14 +21,21 @@ class ToolCall:
         """Whether its `tool/call` is in the log."""
         self._deltas: list[str] = []
         self._outputs: dict[str, str] = {}
+        self._logged_output = ""
+
+    @classmethod
+    def from_state(cls, id: str, state: ToolState) -> "ToolCall":
+        """A call that the log has closed, so that a late update can be merged in."""
+        call = cls(id)
+        call.fields = dict(state["toolCall"])
+        content = as_objects(call.fields.get("content"))
+        if state.get("terminalOutput") and content and (output := _text_of(content[-1])):
+            call.fields["content"], call._logged_output = content[:-1], output
+        return call
 
     @property
     def finished(self) -> bool:
         return self.fields.get("status") in ("completed", "failed")
-
-    @property
-    def has_terminal_output(self) -> bool:
-        return bool(self._deltas or self._outputs)
 
     def merge(self, patch: Json) -> None:
         meta = as_object(patch.get("_meta"))
@@ -36,21 +48,32 @@ class ToolCall:
             changes["_meta"] = as_object(self.fields.get("_meta")) | meta
         self.fields = self.fields | changes
 
+    def merge_call(self, later: "ToolCall") -> None:
+        """Take in the pieces that another object has gathered."""
+        deltas = [*self._deltas, *later._deltas]
+        self.merge(later.fields)
+        self._deltas, self._outputs = deltas, self._outputs | later._outputs
+
     def terminal_ids(self) -> list[str]:
         items = as_objects(self.fields.get("content"))
         return [as_text(item.get("terminalId")) for item in items if _is_terminal(item)]
 
-    def take_outputs(self, outputs: dict[str, str]) -> None:
-        """Keep the output of its terminals, which a later update may cease to name."""
-        self._outputs |= {id: outputs[id] for id in self.terminal_ids() if id in outputs}
+    def set_output(self, terminal_id: str, output: str) -> None:
+        """It is kept even if a later update ceases to name the terminal."""
+        self._outputs[terminal_id] = output
+
+    def state(self) -> ToolState:
+        has_output = self._deltas or self._outputs or self._logged_output
+        call = self.merged()
+        return {"toolCall": call, "terminalOutput": True} if has_output else {"toolCall": call}
 
     def merged(self) -> Json:
         """The call as any editor can show it: terminal output is text."""
         call = without_terminals({"title": as_text(self.fields.get("name")), **self.fields})
         content = as_objects(call.get("content"))
-        output = "".join(self._deltas) or "\n".join(self._outputs.values())
-        shown = (as_text(as_object(item.get("content")).get("text")) for item in content)
-        if output and not any(output.strip() in text for text in shown):
+        polled = "" if self._deltas else "\n".join(self._outputs.values())
+        output = polled or self._logged_output + "".join(self._deltas)
+        if output and not any(output.strip() in _text_of(item) for item in content):
             call["content"] = [*content, {"type": "content", "content": text_block(output)}]
         return call
 
@@ -79,6 +102,10 @@ def result_blocks(call: Json) -> list[Json]:
     if blocks or raw is None:
         return blocks
     return [text_block(raw if isinstance(raw, str) else dumps_well_formed(raw).decode())]
+
+
+def _text_of(item: Json) -> str:
+    return as_text(as_object(item.get("content")).get("text"))
 
 
 def _is_terminal(item: object) -> bool:

@@ -1,7 +1,7 @@
 """What a transcript is made of, and how a command finds its view."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from acp_wire.codec import as_text
@@ -18,6 +18,9 @@ class MessageNode:
     content: list[dict[str, Any]]
     status: Literal["streaming", "settled", "interrupted"] = "settled"
     truncated: bool = False
+    id: str = field(default="", compare=False)
+    is_error: bool = field(default=False, compare=False)
+    """A notice that gives the error with which a turn failed."""
 
     @property
     def text(self) -> str:
@@ -46,6 +49,7 @@ class CommandNode:
     status: Literal["running", "success", "error"] = "running"
     text: str = ""
     truncated: bool = False
+    attachments: list[dict[str, Any]] = field(default_factory=list, compare=False)
 
 
 Node: TypeAlias = MessageNode | ToolNode | CommandNode

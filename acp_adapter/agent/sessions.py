@@ -1,0 +1,328 @@
+"""The agent's own sessions behind a log: the one in use, and opening it by resume, load or new."""
+
+import logging
+from functools import partial
+from typing import Any, Protocol
+
+import anyio
+
+from acp_adapter.agent.connection import AgentConnection, HeldLease
+from acp_adapter.agent.identity import is_this_machine
+from acp_adapter.agent.process import AgentFailure
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.plugin import Setting
+from acp_adapter.rpc.peer import Call
+from acp_adapter.session import inputs as on
+from acp_adapter.session import repair
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import EventLog
+from acp_adapter.session.recorder import new_id
+from acp_adapter.session.settings import Value, request_for
+from acp_projections.bindings import BINDINGS, Binding, advance_of
+from acp_projections.choices import CHOICES
+from acp_projections.event_types import Choice
+from acp_wire.codec import Json, as_object, as_objects
+from acp_wire.errors import AUTH_REQUIRED, INTERNAL_ERROR, RpcError
+
+logger = logging.getLogger(__name__)
+
+_REOPEN_SECONDS = 60
+_CHOICE_SECONDS = 8  # how long a prompt waits for the agent to confirm a setting
+# An agent that has replayed nothing by the time of its reply to a load may still do so.
+_FIRST_LATE_REPLAY_SECONDS, _REPLAY_QUIET_SECONDS = 1, 0.3
+_REPLAYED = ("user_message_chunk", "agent_message_chunk", "tool_call")
+# Claude and Codex take further words of the user this way, within a turn.
+_STEERING, _DECLINED = "_session/steering", ("promptRequired", "failed")
+
+
+class Owner(Protocol):
+    """The open session that runs the state machine."""
+
+    @property
+    def is_congested(self) -> bool: ...
+
+    def dispatch(self, message: on.Input) -> None: ...
+
+    def take_updates(self, updates: on.Updates) -> None: ...
+
+    async def drain(self) -> None: ...
+
+    async def answer_agent(self, call: Call) -> Any: ...
+
+    async def ready(self) -> None: ...
+
+
+class AgentSession:
+    """One of the agent's sessions. Once it is closed, nothing of it reaches the owner."""
+
+    def __init__(
+        self, connection: AgentConnection, id: str, binding: str, log: AsyncLog, owner: Owner
+    ) -> None:
+        self.connection = connection
+        self.id = id
+        self.binding = binding
+        self.opening_reply: Json = {}
+        self.in_turn = self.is_bound = self.is_closed = False
+        self.replayed: list[Json] | None = None
+        """While this is a list, it gathers the agent's updates."""
+        self._log = log
+        self._owner = owner
+        self._unanswered: dict[anyio.Event, float] = {}
+        self._ignored_settings: set[str] = set()
+
+    @property
+    def is_congested(self) -> bool:
+        return self._owner.is_congested
+
+    @property
+    def is_usable(self) -> bool:
+        """Not if a replace has cleared its binding: it still holds what was replaced."""
+        is_cleared = self.is_bound and self.binding not in self._log.state(BINDINGS.key)
+        return self.connection.alive and not is_cleared
+
+    def deliver(self, message: on.Input) -> None:
+        if self.is_closed:
+            return
+        if type(message) is not on.Updates:
+            self._owner.dispatch(message)
+            return
+        if self.replayed is not None:
+            self.replayed += (u for u in message.updates if u.get("sessionUpdate") in _REPLAYED)
+        self._owner.take_updates(message)
+
+    async def answer(self, call: Call) -> Any:
+        return await self._owner.answer_agent(call)
+
+    async def ready(self) -> None:
+        await self._owner.ready()
+
+    def hold_binding(self, log: EventLog) -> bool:
+        """Keep the binding's lease, or take it. False if another process has it. It blocks."""
+        leases = self.connection.leases
+        if self.is_closed or (self.binding in leases and leases[self.binding].lease.held):
+            return True
+        if (lease := log.lease(repair.binding_lease(self.binding))) is not None:
+            leases[self.binding] = HeldLease(lease, self._log.store)
+        return lease is not None
+
+    def close(self) -> None:
+        self.is_closed, self.in_turn, connection = True, False, self.connection
+        if connection.sessions.get(self.id) is self:
+            connection.remove(self.id)
+            if connection.alive and connection.offers("close"):
+                connection.peer.send("session/close", {"sessionId": self.id}, lambda _: None)
+        if not self.is_bound and (held := connection.leases.pop(self.binding, None)):
+            held.release()
+
+    def notify(self, method: str, params: Json) -> None:
+        self.connection.peer.notify(method, {**params, "sessionId": self.id})
+
+    async def request(self, method: str, params: Json, on_behalf_of: Call | None = None) -> Any:
+        result = await self.connection.request(
+            method, params | {"sessionId": self.id}, on_behalf_of
+        )
+        members, blocks = as_object(result), as_objects(params.get("prompt"))
+        if method == _STEERING and blocks and members.get("outcome") not in _DECLINED:
+            self.deliver(on.Steered(blocks))
+        if members.get("sessionId") == self.id:
+            return {**result, "sessionId": self._log.session_id}
+        return result
+
+    def prompt(self, params: Json) -> None:
+        def take(outcome: Any) -> None:
+            self.in_turn = False
+            # A turn ends only once a dying process is gone, so that the next cannot overlap it.
+            if not isinstance(outcome, AgentFailure):
+                self.deliver(
+                    on.AgentReplied(
+                        outcome if isinstance(outcome, RpcError) else as_object(outcome)
+                    )
+                )
+                self.connection.stop_if_retired()
+
+        self.in_turn = self.is_bound = True
+        self.connection.peer.send("session/prompt", {**params, "sessionId": self.id}, take)
+
+    # Settings.
+
+    async def choose(self, setting: str, value: Value, call: Call) -> Any:
+        """For the editor, who may wait as long as it likes."""
+        method, params = request_for(setting, value)
+        answered = anyio.Event()
+        self._unanswered[answered] = anyio.current_time() + _CHOICE_SECONDS
+        try:
+            given = call.params if call.method == method else {}
+            reply = await self.request(method, given | params, call)
+            self.deliver(on.ChoiceAnswered("editor", setting, value, as_object(reply)))
+            return reply
+        finally:
+            del self._unanswered[answered]
+            answered.set()
+
+    async def try_choose(self, setting: str, value: Value, by: on.Chooser) -> bool:
+        """For the adapter. A setting that the agent once left unanswered is not tried again."""
+        if setting in self._ignored_settings:
+            return False
+        reply = None
+        self.deliver(on.ChoiceSent(by))
+        try:
+            with anyio.fail_after(_CHOICE_SECONDS):
+                reply = as_object(await self.request(*request_for(setting, value)))
+        except AgentFailure:
+            raise
+        except RpcError as error:
+            logger.warning(
+                "The agent would not set %r to %r (error %d).", setting, value, error.code
+            )
+        except TimeoutError:
+            logger.warning("The agent did not answer when asked to set %r.", setting)
+            self._ignored_settings.add(setting)
+        finally:
+            self.deliver(on.ChoiceAnswered(by, setting, value, reply))
+        await self._owner.drain()  # the caller may read what the change has logged
+        return any((s.id, s.value) == (setting, value) for s in self._settings())
+
+    async def restore_choices(self) -> None:
+        """Bring the agent in line with the log's choices, whichever window made them."""
+        for answered, deadline in list(self._unanswered.items()):
+            with anyio.CancelScope(deadline=deadline):
+                await answered.wait()
+        await self._owner.drain()
+        choices: dict[str, Choice] = self._log.state(CHOICES.key).get(self.connection.name, {})
+        # The model goes first: agents reset other options when it changes.
+        order = sorted(self._settings(), key=lambda setting: setting.category != "model")
+        for id in [setting.id for setting in order if setting.id in choices]:
+            choice, setting = choices[id], next((s for s in self._settings() if s.id == id), None)
+            if setting is None or choice["value"] not in setting.values:
+                continue
+            # A mode can waive permissions, so only the model is taken on another machine's word.
+            if is_this_machine(choice["machine"]) or setting.category == "model":
+                value = choice["value"]
+                if setting.value == value or await self.try_choose(id, value, "restore"):
+                    self.deliver(on.ChoiceRestored(id, choice["previous"]))
+
+    def _settings(self) -> tuple[Setting, ...]:
+        return self._log.agent.settings if self._log.agent else ()
+
+
+class AgentSessions:
+    def __init__(self, agent: Agent, log: AsyncLog, owner: Owner, params: Json) -> None:
+        self.agent = agent
+        self.params = params
+        """Of `session/new`. They may hold secrets, and stay in memory."""
+        self.current: AgentSession | None = None
+        self._log = log
+        self._owner = owner
+        self._unanswered: set[str] = set()
+
+    async def open(self, avoid: str | None) -> None:
+        connection = await self.agent.connection()
+        await self._log.run(EventLog.refresh)
+        for id, binding in self._resumable(connection, avoid):
+            session = AgentSession(connection, binding["agentSession"], id, self._log, self._owner)
+            if await self._log.run_in_order(partial(_take_over, session)):
+                if not await self._reopen(session):
+                    await self._create(connection)
+                break
+        else:
+            await self._create(connection)
+        if self.current is not None:
+            await self.current.restore_choices()
+
+    def adopt_new(self, connection: AgentConnection, reply: Json) -> None:
+        session = AgentSession(connection, reply["sessionId"], new_id(), self._log, self._owner)
+        self._use(session)
+        self._opened(session, reply)
+        if connection.gone.is_set():
+            session.deliver(on.AgentSessionLost(connection.failure))
+
+    def close_current(self) -> None:
+        if self.current is not None:
+            self.current.close()
+            self.current = None
+
+    async def _create(self, connection: AgentConnection) -> None:
+        with connection.keeping_early_messages():
+            self.adopt_new(connection, await connection.new_session(self.params))
+
+    def _resumable(
+        self, connection: AgentConnection, avoid: str | None
+    ) -> list[tuple[str, Binding]]:
+        """The most advanced first."""
+        if not (connection.offers("resume") or connection.offers("load")):
+            return []
+        bindings: dict[str, Binding] = self._log.state(BINDINGS.key)
+        return [
+            (id, binding)
+            for id, binding in sorted(bindings.items(), key=lambda item: -advance_of(item[1]))
+            if binding["agent"] == connection.name
+            and is_this_machine(binding["machine"])
+            and binding["seq"] >= self._log.snapshot.info.inherited
+            and binding["agentSession"] not in connection.sessions
+            and id not in (avoid, *self._unanswered)
+        ]
+
+    async def _reopen(self, session: AgentSession) -> bool:
+        connection, session.is_bound = session.connection, True
+        self._use(session)
+        session.deliver(on.Reopening(session.binding, connection.name))
+        for way in filter(connection.offers, ("resume", "load")):
+            try:
+                reply = await self._ask_to_reopen(session, way)
+            except AgentFailure:
+                raise
+            except RpcError as error:
+                if error.code == AUTH_REQUIRED:  # a new session would need the login too
+                    raise
+                refusal = self.agent.for_log(error)
+                logger.warning("The agent would not %s its session: %s", way, refusal)
+            else:
+                self._opened(session, reply, was_loaded=way == "load")
+                return True
+        connection.remove(session.id)
+        self.close_current()
+        return False
+
+    async def _ask_to_reopen(self, session: AgentSession, way: str) -> Json:
+        """An agent that hangs here would block the session for good, so silence is a refusal."""
+        self._unanswered.add(session.binding)
+        replayed = session.replayed = []
+        with anyio.move_on_after(_REOPEN_SECONDS):
+            try:
+                reply = as_object(await session.request(f"session/{way}", self.params))
+            except RpcError:
+                self._unanswered.discard(session.binding)
+                raise
+            self._unanswered.discard(session.binding)
+            if way == "load" and not replayed:
+                await _until_quiet(replayed)
+            session.replayed = None
+            return reply
+        raise RpcError(INTERNAL_ERROR, f"It did not answer in {_REOPEN_SECONDS} s.")
+
+    def _use(self, session: AgentSession) -> None:
+        self.current = session
+        session.connection.add(session.id, session)
+
+    def _opened(self, session: AgentSession, reply: Json, was_loaded: bool = False) -> None:
+        session.opening_reply, name = reply, session.connection.name
+        session.deliver(on.AgentSessionOpened(session.binding, name, reply, was_loaded))
+
+
+def _take_over(session: AgentSession, log: EventLog) -> bool:
+    if not session.hold_binding(log):
+        return False
+    log.refresh()  # its last owner may have written until the lease came free
+    if repair.binding_lease(session.binding) in repair.open_work(log.work):
+        with log.write() as writer:
+            repair.close_binding(writer, session.binding)
+    return True
+
+
+async def _until_quiet(replayed: list[Json]) -> None:
+    with anyio.move_on_after(_FIRST_LATE_REPLAY_SECONDS):
+        while not replayed:
+            await anyio.sleep(0.01)
+    count = 0
+    while count < (count := len(replayed)):
+        await anyio.sleep(_REPLAY_QUIET_SECONDS)

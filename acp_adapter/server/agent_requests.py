@@ -1,0 +1,130 @@
+"""What the agent asks of the editor within a session. Plugins may decide first."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, Protocol
+
+import anyio
+from anyio.abc import TaskGroup
+
+from acp_adapter.plugin import AgentRequest, Verdict
+from acp_adapter.rpc.peer import Call
+from acp_adapter.server.editor_view import EditorView
+from acp_adapter.session import inputs as on
+from acp_adapter.session.event_log import EventLog
+from acp_adapter.session.recorder import CANCELLED, new_id
+from acp_projections import freeze
+from acp_projections.event_types import Decider
+from acp_wire.codec import Json, as_object, as_objects, as_text
+from acp_wire.errors import INTERNAL_ERROR, REQUEST_CANCELLED, RequestCancelled, RpcError
+
+PERMISSION = "session/request_permission"
+
+# A request follows the updates before it, and sees other windows' rules, unless the store is slow.
+_STORE_PATIENCE_SECONDS = 0.25
+
+
+class Session(Protocol):
+    def dispatch(self, message: on.Input) -> None: ...
+
+    async def ask(self, request: Callable[[int], on.Input]) -> Any: ...
+
+
+def picked(params: Json, option_kind: str) -> Json | None:
+    """The outcome that selects an option of this kind. Ids differ between agents."""
+    for option in as_objects(params.get("options")):
+        if option.get("kind") == option_kind:
+            return {"outcome": "selected", "optionId": option.get("optionId")}
+    return None
+
+
+def rejection(params: Json) -> Json:
+    """Never `reject_always`, which would outlast the reason for it."""
+    return picked(params, "reject_once") or CANCELLED
+
+
+class AgentRequests:
+    def __init__(self, session: Session, view: EditorView, tasks: TaskGroup) -> None:
+        self._session = session
+        self._view = view
+        self._log = view.log
+        self._tasks = tasks
+        self._questions: dict[str, anyio.CancelScope] = {}
+
+    async def answer(self, call: Call) -> Any:
+        if call.method == PERMISSION:
+            return await self._permit(call)
+        caught_up = anyio.Event()
+        self._tasks.start_soon(self._catch_up, caught_up)
+        with anyio.move_on_after(_STORE_PATIENCE_SECONDS):
+            await caught_up.wait()
+        if self._verdict(AgentRequest(call.method, freeze(call.params), None)) == "reject":
+            refusal = f"{call.method} was refused: this session may not change anything for now."
+            raise RpcError(INTERNAL_ERROR, refusal)
+        result = await self._view.ask(call)
+        if call.method == "terminal/output":
+            id, output = call.params.get("terminalId"), as_object(result).get("output")
+            self._session.dispatch(on.TerminalOutput(as_text(id), as_text(output)))
+        return result
+
+    def withdraw(self, questions: list[str], after_seconds: float) -> None:
+        """Stop waiting for the editor's answers to these permission requests."""
+        for scope in filter(None, map(self._questions.get, questions)):
+            scope.deadline = min(scope.deadline, anyio.current_time() + after_seconds)
+
+    async def _catch_up(self, done: anyio.Event) -> None:
+        with suppress(RpcError):
+            await self._log.run(EventLog.refresh)
+            await self._session.ask(on.Drain)
+        done.set()
+
+    async def _permit(self, call: Call) -> Json:
+        id, ask = new_id(), self._session.ask
+        tool_call, options = call.params.get("toolCall"), as_objects(call.params.get("options"))
+        result: Json = {"outcome": CANCELLED}
+        by: Decider = "adapter"
+        scope = self._questions[id] = anyio.CancelScope()
+        try:
+            kind = await ask(lambda n: on.PermissionRequested(n, id, as_object(tool_call), options))
+            if kind is not None:
+                with scope:
+                    result, by = await self._decide(call, kind)
+        except RpcError:
+            await ask(lambda n: on.PermissionDecided(n, id, CANCELLED, "adapter"))
+            raise
+        finally:
+            del self._questions[id]
+        outcome = as_object(result.get("outcome"))
+        stands = await ask(lambda n: on.PermissionDecided(n, id, outcome, by))
+        return result if stands else {"outcome": CANCELLED}
+
+    async def _decide(self, call: Call, kind: str) -> tuple[Json, Decider]:
+        if call.withdrawn is not None:
+            raise RequestCancelled
+        verdict = self._verdict(AgentRequest(PERMISSION, freeze(call.params), kind))
+        if verdict == "reject":
+            title = as_text(as_object(call.params.get("toolCall")).get("title"))
+            told = {
+                "title": "Refused without asking, by this session's rules",
+                "description": title,
+            }
+            self._view.show_unlogged({"sessionUpdate": "notice", "severity": "info", **told})
+            return {"outcome": rejection(call.params)}, "preset"
+        if verdict == "allow" and (outcome := picked(call.params, "allow_once")):
+            return {"outcome": outcome}, "preset"
+        try:
+            return as_object(await self._view.ask(call)), "user"
+        except RpcError as error:
+            if error.code == REQUEST_CANCELLED:
+                raise
+            return {"outcome": rejection(call.params)}, "adapter"
+
+    def _verdict(self, request: AgentRequest) -> Verdict | None:
+        """One rejection outweighs all. If a hook fails, nothing is allowed unasked."""
+        hooks, verdicts = list(self._log.plugins.request_hooks), []
+        for hook in hooks:
+            with self._log.faults.isolating(hook):
+                verdicts.append(hook(self._log, request))
+        if "reject" in verdicts:
+            return "reject"
+        return "allow" if "allow" in verdicts and len(verdicts) == len(hooks) else None

@@ -1,0 +1,157 @@
+"""How an open session appears to this connection's editor: its feed, commands and options."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from anyio.abc import TaskGroup
+
+from acp_adapter.agent import capabilities
+from acp_adapter.rpc.peer import Call, Peer
+from acp_adapter.server import config_options
+from acp_adapter.server.catalog import Catalog
+from acp_adapter.server.presentation import compaction_as_tool_call
+from acp_adapter.server.updates import UpdateFeed
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.settings import Settings
+from acp_wire.codec import Json, as_objects, as_text
+from acp_wire.errors import METHOD_NOT_FOUND, RpcError
+from acp_wire.jsonrpc import encode_notification
+
+
+class EditorView:
+    """It has no feed, and no editor to ask, if only a command has opened the session."""
+
+    def __init__(
+        self,
+        log: AsyncLog,
+        editor: Peer,
+        initialize: Callable[[], Json],
+        settings: Callable[[], Settings],
+        tasks: TaskGroup,
+    ) -> None:
+        self.log = log
+        self.feed: UpdateFeed | None = None
+        self._editor = editor
+        self._initialize = initialize
+        self._settings = settings
+        self._tasks = tasks
+        self._agent_commands: Json | None = None
+        self._compaction: object = None
+        self._shown_mode: object = None
+        self._shown_options: list[Json] = []
+
+    @property
+    def catalog(self) -> Catalog:
+        listed = (self._agent_commands or {}).get("availableCommands")
+        return Catalog(self.log.plugins.commands, as_objects(listed))
+
+    def start_feed(self) -> UpdateFeed:
+        """A feed from the log's end, in place of any before. It is held until `release`."""
+        self.close()
+        feed = self.feed = UpdateFeed(self.log, self._editor.output, self, self._tasks)
+        feed.hold()
+        for problem in (*self.log.plugins.problems.values(), *self.log.faults.problems):
+            feed.warn(problem)
+        return feed
+
+    def close(self) -> None:
+        if self.feed is not None:
+            self.feed.close()
+            self.feed = None
+
+    async def flushed(self) -> None:
+        while (feed := self.feed) is not None:
+            await feed.flushed()
+            if feed is self.feed:
+                return
+
+    def hold_until_reply(self, call: Call) -> None:
+        """What the agent says after its own reply is shown after ours."""
+        if self.feed is not None and not self.feed.is_behind:
+            self.feed.hold(is_opening=False)
+            call.after_reply.append(partial(self.feed.release, is_opening=False))
+
+    async def ready(self) -> None:
+        if self.feed is not None:
+            await self.feed.room()
+
+    # Settings.
+
+    def opening_reply(self, agents: Json) -> Json:
+        """The agent's own reply, with the values that are in force now."""
+        settings = self._settings()
+        self._shown_mode, self._shown_options = self._mode(), self.options()
+        in_force = {"modes": settings.modes, "models": settings.models}
+        reply = agents | {
+            k: v for k, v in (*in_force.items(), ("configOptions", self._shown_options)) if v
+        }
+        reply.pop("sessionId", None)
+        return reply
+
+    def options(self) -> list[Json]:
+        return config_options.merged(self.log, self._settings(), self._settings().options)
+
+    def options_update(self, key: str) -> Json | None:
+        if not any(option.key == key for option in self.log.plugins.options):
+            return None
+        self._shown_options = self.options()
+        return {"sessionUpdate": "config_option_update", "configOptions": self._shown_options}
+
+    def show_settings(self, told: bool) -> None:
+        mode, options = self._mode(), self.options()
+        # While the session opens, the reply is still to come, and tells all.
+        if self.feed is not None and not self.feed.is_opening:
+            if mode and mode != self._shown_mode and not told:
+                self.feed.show({"sessionUpdate": "current_mode_update", "currentModeId": mode})
+            if options != self._shown_options and not (told and self._settings().options):
+                update = {"sessionUpdate": "config_option_update", "configOptions": options}
+                self.feed.show(update, "@options")
+        self._shown_mode, self._shown_options = mode, options
+
+    def _mode(self) -> object:
+        return self._settings().modes.get("currentModeId")
+
+    # Commands.
+
+    def offer_commands(self, update: Json) -> None:
+        self._agent_commands = update
+        self.show_commands()
+
+    def show_commands(self, unless_offered: bool = False) -> None:
+        if self.feed is not None and not (unless_offered and self._agent_commands):
+            update = self._agent_commands or {"sessionUpdate": "available_commands_update"}
+            self.feed.show({**update, "availableCommands": self.catalog.offered()}, "@commands")
+
+    # What the agent sends.
+
+    def adapt(self, update: Json) -> Json | None:
+        kind = as_text(update.get("sessionUpdate"))
+        if kind == "config_option_update":
+            agents = as_objects(update.get("configOptions"))
+            options = config_options.merged(self.log, self._settings(), agents)
+            return {**update, "configOptions": options}
+        if capabilities.editor_takes(self._initialize(), kind):
+            return update
+        if kind != "compaction_update":
+            return None
+        shown, self._compaction = self._compaction, update.get("compactionId")
+        return compaction_as_tool_call(update, is_new=shown != self._compaction)
+
+    def show_unlogged(self, update: Json, params: Json | None = None) -> None:
+        if self.feed is not None and (adapted := self.adapt(update)):
+            self.feed.send_unlogged(self.feed.relay(adapted, params or {}))
+
+    def notify(self, method: str, params: Json) -> None:
+        if self.feed is not None:
+            line = encode_notification(method, {**params, "sessionId": self.log.session_id})
+            self.feed.send_unlogged(line + b"\n")
+
+    async def ask(self, call: Call) -> Any:
+        if self.feed is None:
+            raise RpcError(METHOD_NOT_FOUND, "No editor has this session open.")
+        if not self.feed.is_opening:  # the reply that it is held for may depend on this answer
+            with call.withdrawable():
+                await self.feed.flushed()
+        params = {**call.params, "sessionId": self.log.session_id}
+        return await self._editor.request(call.method, params, call)

@@ -1,0 +1,98 @@
+"""What the editor sends for the agent. Ids are mapped, and all else is kept."""
+
+from collections.abc import Callable
+from typing import Any
+
+from acp_adapter.agent.sessions import AgentSession
+from acp_adapter.rpc.peer import Call
+from acp_adapter.server import config_options
+from acp_adapter.server.open_session import OpenSession
+from acp_adapter.server.request import Request
+from acp_adapter.session.settings import MODE, MODEL, Value
+from acp_wire import acp
+from acp_wire.codec import Json, as_object
+from acp_wire.errors import METHOD_NOT_FOUND, InvalidParams, RpcError
+
+
+async def request(request: Request) -> Any:
+    client, call = request.client, request.call
+    if client.agent is None:
+        raise _no_agent(call)
+    session_id = as_object(call.params).get("sessionId")
+    if not isinstance(session_id, str):
+        return await client.agent.request(call)
+    session = await client.shown_session(session_id)
+    result = await (await _agent_session(request, session)).request(call.method, call.params, call)
+    await _shown(session)
+    return result
+
+
+async def notification(request: Request) -> None:
+    client, call = request.client, request.call
+    if client.agent is None:
+        return
+    session_id = as_object(call.params).get("sessionId")
+    if not isinstance(session_id, str):
+        (await client.agent.connection()).peer.notify(call.method, call.params)
+    elif session := client.sessions.get(session_id):
+        (await _agent_session(request, session)).notify(call.method, call.params)
+
+
+async def set_mode(request: Request, params: acp.SetModeParams) -> Any:
+    session = await request.client.shown_session(params["sessionId"])
+    return await _choose(request, session, lambda: MODE, params["modeId"])
+
+
+async def set_model(request: Request, params: acp.SetModelParams) -> Any:
+    session = await request.client.shown_session(params["sessionId"])
+    return await _choose(request, session, lambda: MODEL, params["modelId"])
+
+
+async def set_option(request: Request, params: acp.SetOptionParams) -> Json:
+    session = await request.client.shown_session(params["sessionId"])
+    log, id, value, reply = session.log, params["configId"], params["value"], None
+    if option := log.plugins.options.get(id):
+        await log.write(
+            lambda writer: writer.log.call_plugin(lambda: option.choose(writer, value)),
+            durable=True,
+        )
+        await session.view.flushed()
+    elif session.agent_sessions is None:
+        raise InvalidParams(f"Invalid params: configId: there is no option {id!r:.80}.")
+    else:
+
+        def setting() -> str:
+            return config_options.setting_of(log, session.machine.settings, id)
+
+        reply = await _choose(request, session, setting, value)
+    return {**as_object(reply), "configOptions": session.view.options()}
+
+
+async def _choose(
+    request: Request, session: OpenSession, setting: Callable[[], str], value: Value
+) -> Any:
+    """The setting is named only once the agent has said which it has."""
+    agent_session = await _agent_session(request, session)
+    reply = await agent_session.choose(setting(), value, request.call)
+    await _shown(session)
+    return reply
+
+
+async def _agent_session(request: Request, session: OpenSession) -> AgentSession:
+    if session.agent_sessions is None:
+        raise _no_agent(request.call)
+    try:
+        return await session.agent_session(request.call, if_waiting=request.admit_next)
+    finally:
+        request.admission.close()  # the request goes out before this task next waits
+
+
+async def _shown(session: OpenSession) -> None:
+    """The reply follows the updates that the agent sent before it."""
+    await session.drain()
+    await session.view.flushed()
+
+
+def _no_agent(call: Call) -> RpcError:
+    advice = "If it is the agent's, name one after `--`."
+    return RpcError(METHOD_NOT_FOUND, f"Method not found: {call.method!r:.80}. {advice}")

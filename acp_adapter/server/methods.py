@@ -1,0 +1,167 @@
+"""The table of the methods that the adapter answers. All else is forwarded to the agent."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import ExitStack, suppress
+from functools import partial
+from typing import Any, cast
+
+import anyio
+from anyio.abc import TaskGroup
+
+from acp_adapter.agent import capabilities
+from acp_adapter.rpc.peer import Call, Peer
+from acp_adapter.rpc.pipes import Output
+from acp_adapter.server import extension, forward, session_list, session_methods
+from acp_adapter.server.connection import ClientConnection
+from acp_adapter.server.options import Options
+from acp_adapter.server.request import Admissions, Request
+from acp_adapter.session.open_logs import OpenLogs
+from acp_adapter.system import Spawned
+from acp_wire import acp, models
+from acp_wire.codec import Json, as_object, repair_surrogates
+from acp_wire.errors import METHOD_NOT_FOUND, RpcError
+from acp_wire.jsonrpc import Invalid, Notification
+from acp_wire.line_buffer import Overlong
+from acp_wire.models import SessionRef
+from acp_wire.validation import check_params
+
+logger = logging.getLogger(__name__)
+
+_INITIALIZE_SECONDS = 60  # a launcher may have to download the agent first
+
+Method = Callable[..., Awaitable[Any]]
+
+
+def _method(model: Any, handler: Callable[[Request, Any], Awaitable[Any]]) -> Method:
+    """A handler as jsonrpcserver calls it, with its params checked against the model."""
+
+    async def method(request: Request, params: Any) -> Any:
+        from jsonrpcserver import Error, Success
+
+        try:
+            checked = check_params(model, repair_surrogates({} if params is None else params))
+            return Success(await handler(request, checked))
+        except RpcError as error:
+            return Error(error.code, error.message, error)
+
+    return method
+
+
+def _both_names(methods: dict[str, Method]) -> dict[str, Method]:
+    """ACP has extensions start with an underscore, and some clients cannot send any other."""
+    return methods | {f"_{name}": method for name, method in methods.items()}
+
+
+METHODS: dict[str, Method] = {
+    "session/new": _method(acp.NewSessionParams, session_methods.new),
+    "session/load": _method(acp.OpenSessionParams, session_methods.load),
+    "session/resume": _method(acp.OpenSessionParams, session_methods.resume),
+    "session/fork": _method(acp.OpenSessionParams, session_methods.fork),
+    "session/prompt": _method(acp.PromptParams, session_methods.prompt),
+    "session/cancel": _method(SessionRef, session_methods.cancel),
+    "session/close": _method(SessionRef, session_methods.close),
+    "session/delete": _method(SessionRef, session_methods.delete),
+    "session/list": _method(acp.ListParams, session_list.list_sessions),
+    "session/set_mode": _method(acp.SetModeParams, forward.set_mode),
+    "session/set_model": _method(acp.SetModelParams, forward.set_model),
+    "session/set_config_option": _method(acp.SetOptionParams, forward.set_option),
+    **_both_names(
+        {
+            "session.history": _method(models.HistoryParams, extension.history),
+            "session.subscribe": _method(models.SubscribeParams, extension.subscribe),
+            "session.unsubscribe": _method(SessionRef, extension.unsubscribe),
+            "session.append": _method(models.AppendParams, extension.append),
+            "session.fork": _method(models.ForkParams, extension.fork),
+            "session.search": _method(models.SearchParams, extension.search),
+            "command.execute": _method(models.ExecuteParams, extension.execute),
+            "command.list": _method(SessionRef, extension.list_commands),
+        }
+    ),
+}
+
+
+class Dispatcher:
+    """Takes what the editor sends. `initialize` comes before jsonrpcserver is even imported."""
+
+    def __init__(
+        self,
+        options: Options,
+        spawned: Spawned | OSError | None,
+        logs: OpenLogs,
+        output: Output,
+        tasks: TaskGroup,
+    ) -> None:
+        self.client = ClientConnection(options, spawned, logs, Peer(output, self, tasks), tasks)
+        self.initialized = anyio.Event()
+        self._admissions = Admissions()
+
+    async def answer(self, call: Call, is_notification: bool = False) -> Any:
+        if call.method == "initialize":
+            return await self._initialize(call.params)
+        with ExitStack() as admission:
+            if isinstance(id := as_object(call.params).get("sessionId"), str):
+                is_cancel = call.method == "session/cancel"
+                if is_cancel and self._admissions.is_busy(id) and id in self.client.sessions:
+                    self.client.sessions[id].cancel(call.params)  # Stop waits for nothing
+                await self._admissions.enter(id, admission)
+            return await self._dispatch(Request(self.client, call, admission), is_notification)
+
+    async def _dispatch(self, request: Request, is_notification: bool) -> Any:
+        from jsonrpcserver.async_dispatcher import dispatch_request
+        from jsonrpcserver.dispatcher import to_response
+        from jsonrpcserver.request import Request as JsonRpcRequest
+        from jsonrpcserver.response import to_serializable
+
+        call, methods = request.call, METHODS
+        if plugins := self.client.logs.plugins.methods.get(call.method.removeprefix("_")):
+            method = _method(plugins.params, partial(extension.call_plugin, plugins))
+            methods = methods | _both_names({plugins.name: method})
+        asked = JsonRpcRequest(call.method, [call.params], id=0)
+        response = cast(
+            Json, to_serializable(to_response(*await dispatch_request(methods, request, asked)))
+        )
+        if "result" in response:
+            return response["result"]
+        error = response["error"]
+        if isinstance(error["data"], RpcError):
+            raise error["data"]
+        if error["code"] != METHOD_NOT_FOUND:
+            raise RpcError(error["code"], f"{error['message']} ({error['data']:.200}). See stderr.")
+        return await (forward.notification if is_notification else forward.request)(request)
+
+    def on_notification(self, notification: Notification) -> None:
+        self.client.tasks.start_soon(self._act_on, Call(None, *notification))
+
+    def refuse(self, invalid: Invalid, line: bytes | Overlong) -> bool:
+        return True
+
+    def end_batch(self) -> None:
+        """Each notification is acted on by itself."""
+
+    async def ready(self) -> None:
+        await self.client.ready()
+
+    async def _act_on(self, call: Call) -> None:
+        try:
+            await self.answer(call, is_notification=True)
+        except RpcError as error:
+            logger.warning("The notification %.80r failed with %d.", call.method, error.code)
+        except Exception:
+            logger.exception("The notification %.80r failed.", call.method)
+        for act in call.after_reply:
+            act()
+
+    async def _initialize(self, params: Any) -> Json:
+        client, members, agents_reply = self.client, as_object(params), {}
+        # An editor is waiting, so pydantic is imported only if there is a fault to describe.
+        if type(members.get("protocolVersion")) is not int:
+            check_params(acp.InitializeParams, params or {})
+        client.initialize = members
+        if client.agent is not None:
+            client.agent.initialize = members
+            with anyio.move_on_after(_INITIALIZE_SECONDS), suppress(RpcError):
+                agents_reply = (await client.agent.connection()).initialized
+        self.initialized.set()
+        served = client.logs.plugins.units.served_keys() if client.options.projections else []
+        return capabilities.for_editor(agents_reply, served)

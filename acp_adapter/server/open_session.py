@@ -1,0 +1,410 @@
+"""A session as this connection has it open. It runs the state machine, and carries out effects."""
+
+import asyncio
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import count
+from typing import Any, cast
+
+import anyio
+from anyio.abc import TaskGroup
+
+from acp_adapter.agent import handover
+from acp_adapter.agent.identity import machine
+from acp_adapter.agent.sessions import AgentSession, AgentSessions
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.rpc.peer import Call, Peer
+from acp_adapter.server.agent_requests import AgentRequests
+from acp_adapter.server.editor_view import EditorView
+from acp_adapter.session import effects as do
+from acp_adapter.session import inputs as on
+from acp_adapter.session import repair
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.commit import Committer
+from acp_adapter.session.event_log import Appended, Claim, EventLog
+from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
+from acp_adapter.session.machine import Machine
+from acp_adapter.session.recorder import user_message
+from acp_adapter.store.rows import Row
+from acp_adapter.wakeup import Wakeup
+from acp_projections import event_types as types
+from acp_wire.codec import Json
+from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, RequestCancelled, RpcError
+from acp_wire.limits import MIB
+
+logger = logging.getLogger(__name__)
+
+CANCEL_SECONDS = 5
+_TICK_SECONDS = 0.1
+_QUIET_SECONDS = 0.5
+# While this much waits for the store, the agent's output is not read.
+_MOST_UNCOMMITTED = 16 * MIB
+_LONGEST_RUN = MIB // 4
+
+
+class OpenSession:
+    """Inputs go through one inbox, and each effect is begun before the next input is taken."""
+
+    def __init__(
+        self,
+        log: AsyncLog,
+        agent: Agent | None,
+        params: Json,
+        editor: Peer,
+        initialize: Callable[[], Json],
+        hand_over_chars: Callable[[AsyncLog], int],
+        tasks: TaskGroup,
+    ) -> None:
+        self.log = log
+        self.agent_sessions = AgentSessions(agent, log, self, params) if agent else None
+        self.machine = Machine(bool(agent), log.last_seq < 0, agent.describe if agent else _plain)
+        self.view = EditorView(log, editor, initialize, lambda: self.machine.settings, tasks)
+        self.opening = anyio.Lock(fast_acquire=True)
+        """Held by a load or a resume."""
+        self._requests = AgentRequests(self, self.view, tasks)
+        self._hand_over_chars = hand_over_chars
+        self._tasks = tasks
+        self._committer = Committer(machine())
+        self._inbox: deque[on.Input] = deque()
+        self._numbers = count()
+        self._awaited: dict[int, Callable[[object], None]] = {}
+        self._commands: list[Callable[[], None]] = []
+        self._turn_job = self._open_job = self._cancel_timer = _NO_JOB
+        self._quiet_timer: asyncio.TimerHandle | None = None
+        self._uncommitted = 0
+        self._progress = Wakeup()
+        log.listeners.append(self)
+
+    @property
+    def current(self) -> AgentSession | None:
+        return self.agent_sessions.current if self.agent_sessions else None
+
+    # The machine.
+
+    def dispatch(self, message: on.Input) -> None:
+        self._inbox.append(message)
+        if len(self._inbox) > 1:  # an effect has brought it about
+            return
+        try:
+            while self._inbox:
+                effects = self.machine.handle(self._inbox[0])
+                self.log.agent = self.machine.agent
+                for effect in effects:
+                    self._carry_out(effect)
+                self._inbox.popleft()
+        finally:
+            self._inbox.clear()
+
+    async def ask(
+        self,
+        request: Callable[[int], on.Input],
+        call: Call | None = None,
+        *,
+        if_waiting: Callable[[], Awaitable[None]] | None = None,
+        on_reply: Callable[[], None] = lambda: None,
+    ) -> Any:
+        """Give the machine an input that has a reply, and wait for that."""
+        number, outcomes, replied = next(self._numbers), list[object](), anyio.Event()
+
+        def take(outcome: object) -> None:
+            outcomes.append(outcome)
+            replied.set()
+            on_reply()
+
+        self._awaited[number] = take
+        self.dispatch(request(number))
+        if call is not None:
+            call.when_withdrawn(lambda _: self.dispatch(on.Withdraw(number)))
+        try:
+            if if_waiting is not None and not outcomes:
+                await if_waiting()
+            if not outcomes:
+                await replied.wait()
+        finally:
+            if self._awaited.pop(number, None):
+                self.dispatch(on.Withdraw(number))
+        if isinstance(outcomes[0], RpcError):
+            raise outcomes[0]
+        return outcomes[0]
+
+    def _carry_out(self, effect: do.Effect) -> None:
+        current = self.current
+        match effect:
+            case do.Commit():
+                self._commit(effect)
+            case do.Reply(request, outcome) if request in self._awaited:
+                self._awaited.pop(request)(outcome)
+            case do.OpenTurn(prompt):
+                self._turn_job = anyio.CancelScope()
+                self._tasks.start_soon(self._open_turn, prompt, self._turn_job)
+            case do.PrepareTurn(is_command):
+                self._turn_job = self._start(lambda: self._prepare(is_command), on.TurnFailed)
+            case do.StopTurnJob():
+                self._turn_job.cancel()
+            case do.ReleaseTurn() if claim := self.log.claim:
+                self._cancel_timer.cancel()
+                self.log.claim = None
+                self.log.store.release(claim.lease)
+            case do.OpenAgentSession(avoid):
+                self._open_job = self._start(lambda: self._open_agent_session(avoid), on.OpenFailed)
+            case do.CloseAgentSession() if self.agent_sessions:
+                self._open_job.cancel()
+                self.agent_sessions.close_current()
+            case do.SendPrompt(params) if current:
+                current.prompt(params)
+            case do.SendCancel(params, timed) if current:
+                current.notify("session/cancel", params)
+                if timed:
+                    self._cancel_timer = self._start(
+                        lambda: _cancel_timeout(current), on.TurnFailed
+                    )
+            case do.AbandonAgentSession() if current:
+                current.connection.retire(current)
+            case do.StartQuietTimer():
+                if self._quiet_timer is not None:
+                    self._quiet_timer.cancel()
+                later = asyncio.get_running_loop().call_later
+                self._quiet_timer = later(_QUIET_SECONDS, self.dispatch, on.QuietTimeout())
+            case do.WithdrawQuestions(questions, after_seconds):
+                self._requests.withdraw(questions, after_seconds)
+            case do.ShowUnlogged(update, params):
+                self.view.show_unlogged(update, params)
+            case do.OfferCommands(update):
+                self.view.offer_commands(update)
+            case do.ShowSettings(told):
+                self.view.show_settings(told)
+            case on.Notified(method, params):
+                self.view.notify(method, params)
+
+    def _start(
+        self, job: Callable[[], Awaitable[on.Input]], failed: Callable[[RpcError], on.Input]
+    ) -> anyio.CancelScope:
+        """Run a job whose outcome is an input, unless it is cancelled."""
+        scope = anyio.CancelScope()
+
+        async def run() -> None:
+            with scope:
+                try:
+                    outcome = await job()
+                except Exception as error:
+                    outcome = failed(_as_rpc_error(error))
+                if not scope.cancel_called:
+                    self.dispatch(outcome)
+
+        self._tasks.start_soon(run)
+        return scope
+
+    # The effects that take time.
+
+    def _commit(self, commit: do.Commit) -> None:
+        claim = self.log.claim if commit.in_turn else None
+        run = _run_of_chunks(commit) if claim and not self.log.work["asides"] else None
+        try:
+            is_done = claim and run and self.log.append_chunks_now(run, claim)
+        except RpcError as error:
+            self._commit_failed(error)
+            return
+        if is_done:
+            self._committed()
+        else:
+            self._tasks.start_soon(self._transact, commit, claim, run)
+
+    async def _transact(
+        self, commit: do.Commit, claim: Claim | None, run: list[bytes] | None
+    ) -> None:
+        current = self.current
+
+        def write(log: EventLog) -> None:
+            is_aside = current and current.binding == commit.binding and claim is None
+            with log.write(durable=commit.ends_turn, claim=claim) as writer:
+                if current and is_aside and not current.hold_binding(log):
+                    raise RpcError(INTERNAL_ERROR, "Another process has taken over this session.")
+                self._committer.write(commit, writer)
+
+        try:
+            if not (claim and run and await self.log.append_chunks(run, claim)):
+                await self.log.run_in_order(write)
+        except Exception as error:
+            self._commit_failed(_as_rpc_error(error))
+        else:
+            self._committed()
+
+    def _committed(self) -> None:
+        self._note_progress()
+        self.dispatch(on.Committed(self.log.work["settledSeq"]))
+
+    def _commit_failed(self, error: RpcError) -> None:
+        logger.error("The agent's updates could not be logged. %s", error)
+        self._note_progress()
+        self.dispatch(on.CommitFailed(error))
+
+    async def _open_turn(self, prompt: on.Prompt, scope: anyio.CancelScope) -> None:
+        current = self.current
+
+        def begin(log: EventLog) -> tuple[Claim, bool] | None:
+            if (lease := log.lease(repair.TURN_LEASE)) is None:
+                return None
+            try:
+                is_ours = not (current and current.is_bound) or current.hold_binding(log)
+                with log.write() as writer:
+                    repair.close_turn(writer)
+                    start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
+                    said = user_message(prompt.blocks, prompt.source)
+                    writer.add(types.USER_MESSAGE(said, muted=prompt.params is not None))
+            except BaseException:
+                lease.release()
+                raise
+            return Claim(lease, start), is_ours
+
+        outcome: on.Input = on.TurnFailed(RequestCancelled())
+        with scope:
+            try:
+                while (begun := await self.log.run_in_order(begin)) is None:
+                    self.dispatch(on.TurnBusy())
+                    await anyio.sleep(LEASE_RETRY_SECONDS)
+            except Exception as error:
+                outcome = on.TurnFailed(_as_rpc_error(error))
+            else:
+                self.log.claim, holds_binding = begun
+                self.log.stop_turn = lambda: self.dispatch(on.StopTurn())
+                self._check_agent_session(holds_binding)
+                outcome = on.TurnOpened(self.log.work["turn"], self.log.claim.start)
+        self.dispatch(outcome)
+
+    async def _prepare(self, is_command: bool) -> on.Input:
+        log, claim = self.log, cast(Claim, self.log.claim)
+        if (current := self.current) is None:
+            await handover.run_turn_hooks(log, claim, None)
+            return on.Prepared([])
+        await current.restore_choices()
+        await handover.run_turn_hooks(log, claim, current)
+        budget = self._hand_over_chars(log)
+        return on.Prepared(await handover.blocks_ahead(log, claim, current, budget, is_command))
+
+    async def _open_agent_session(self, avoid: str | None) -> on.Input:
+        await cast(AgentSessions, self.agent_sessions).open(avoid)
+        return on.Restored()
+
+    def _check_agent_session(self, holds_binding: bool = True) -> None:
+        current = self.current
+        if current and not (current.is_usable and holds_binding):
+            self.dispatch(on.Outdated())
+
+    # For the methods and the commands.
+
+    async def agent_session(
+        self,
+        call: Call,
+        if_waiting: Callable[[], Awaitable[None]] | None = None,
+        is_load: bool = False,
+    ) -> AgentSession:
+        """The agent's session, which is opened if need be."""
+        self._check_agent_session()
+        await self.ask(lambda request: on.NeedAgent(request, is_load), call, if_waiting=if_waiting)
+        if not (current := self.current):
+            raise RpcError(NOT_FOUND, "The session was closed, so it was not found here.")
+        return current
+
+    async def drain(self) -> None:
+        await self.ask(on.Drain)
+
+    @contextmanager
+    def running_command(self, cancel: Callable[[], None]) -> Iterator[None]:
+        """A command that was typed here ends with a cancel, and a close waits for it."""
+        self._commands.append(cancel)
+        try:
+            yield
+        finally:
+            self._commands.remove(cancel)
+            self._progress.fire()
+
+    def cancel(self, params: Json | None = None) -> None:
+        self.dispatch(on.Cancel(params))
+        for cancel in list(self._commands):
+            cancel()
+
+    async def close(self) -> None:
+        self.cancel()
+        with suppress(RpcError):
+            await self.ask(on.Close)
+        while self._commands:
+            await self._progress.wait()
+        self.view.close()
+        self.log.listeners.remove(self)
+
+    # For the agent's connection.
+
+    def take_updates(self, updates: on.Updates) -> None:
+        self.dispatch(updates)
+        if self.machine.is_committing:
+            self._uncommitted += sum(map(len, updates.encoded))
+
+    @property
+    def is_congested(self) -> bool:
+        return self._uncommitted > _MOST_UNCOMMITTED
+
+    def _note_progress(self) -> None:
+        if self._uncommitted:
+            self._uncommitted = 0
+            self._progress.fire()
+
+    async def ready(self) -> None:
+        while self.is_congested:
+            await self._progress.wait()
+        await self.view.ready()
+
+    async def answer_agent(self, call: Call) -> Any:
+        return await self._requests.answer(call)
+
+    # As the log's listener.
+
+    def appended(self, appended: Appended) -> None:
+        if appended.last >= 0:
+            self.dispatch(on.LogChanged(self.log.work["asides"]))
+
+    def streamed(self, row: Row) -> None:
+        pass
+
+    def warn(self, problem: str) -> None:
+        pass
+
+
+class _NoJob:
+    def cancel(self) -> None:
+        pass
+
+
+_NO_JOB: anyio.CancelScope | _NoJob = _NoJob()
+
+
+def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:
+    """The commit as one row, if it has nothing but chunks."""
+    run: list[bytes] = []
+    for entry in commit.entries:
+        if type(entry) is not do.Chunks:
+            return None
+        run += entry.encoded
+    is_short = len(commit.entries) == 1 or sum(map(len, run)) <= _LONGEST_RUN
+    return run if is_short and not commit.asides else None
+
+
+async def _cancel_timeout(session: AgentSession) -> on.Input:
+    """Time counts only while we listen: an unread answer is no fault of the agent."""
+    ticks = 0
+    while ticks < CANCEL_SECONDS / _TICK_SECONDS:
+        await anyio.sleep(_TICK_SECONDS)
+        ticks += not session.connection.is_paused
+    return on.CancelTimeout()
+
+
+def _as_rpc_error(error: Exception) -> RpcError:
+    if isinstance(error, RpcError):
+        return error
+    logger.error("The adapter failed.", exc_info=error)
+    return RpcError(INTERNAL_ERROR, f"Internal error ({error!r:.200}). See stderr.")
+
+
+def _plain(error: RpcError) -> types.TurnError:
+    return {"message": error.message, "code": str(error.code)}

@@ -1,0 +1,178 @@
+"""ACP's methods that open, prompt and end a session."""
+
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import anyio
+
+from acp_adapter.agent.process import AgentFailure
+from acp_adapter.rpc.peer import Call
+from acp_adapter.server.commands import CommandRun
+from acp_adapter.server.open_session import OpenSession
+from acp_adapter.server.replay import send_replay
+from acp_adapter.server.request import Request
+from acp_adapter.session import effects as do
+from acp_adapter.session import inputs as on
+from acp_adapter.store.errors import NoSuchSession
+from acp_wire import acp
+from acp_wire.codec import Json
+from acp_wire.errors import AUTH_REQUIRED, REQUEST_CANCELLED, RpcError
+from acp_wire.models import SessionRef
+
+logger = logging.getLogger(__name__)
+
+_ATTACH_SECONDS = 30  # after this a load answers without the agent, whose settings follow
+
+
+async def new(request: Request, params: acp.NewSessionParams) -> Json:
+    client, call = request.client, request.call
+    opening = {"mcpServers": [], **call.params}
+
+    async def open_session() -> OpenSession:
+        log = await client.logs.create(params["cwd"])
+        session = client.session(log, opening)
+        client.logs.drop_hold(log)
+        call.after_reply.append(session.view.start_feed().release)
+        return session
+
+    if client.agent is None:
+        session, reply = await open_session(), {}
+    else:
+        with call.withdrawable():
+            connection = await client.agent.connection()
+        with connection.keeping_early_messages():
+            reply = await connection.new_session(opening, call)
+            session = await open_session()
+            assert session.agent_sessions is not None
+            session.agent_sessions.adopt_new(connection, reply)
+    session.view.show_commands(unless_offered=True)
+    return {"sessionId": session.log.session_id, **session.view.opening_reply(reply)}
+
+
+async def load(request: Request, params: acp.OpenSessionParams) -> Json:
+    return await _reopen(request, params["sessionId"], with_replay=True)
+
+
+async def resume(request: Request, params: acp.OpenSessionParams) -> Json:
+    return await _reopen(request, params["sessionId"], with_replay=False)
+
+
+async def fork(request: Request, params: acp.OpenSessionParams) -> Json:
+    logs = request.client.logs
+    async with logs.using(params["sessionId"]) as parent:
+        await request.admit_next()
+        id = await logs.fork(parent, cwd=params.get("cwd"))
+    try:
+        return {"sessionId": id, **await _reopen(request, id, with_replay=False)}
+    except RpcError:  # the editor never learns the id, and will fork again after the login
+        async with logs.using(id) as unwanted:
+            await logs.delete(unwanted)
+        raise
+
+
+async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
+    client, call = request.client, request.call
+    async with client.logs.using(id) as log:
+        given = {k: v for k, v in call.params.items() if k != "sessionId" and v is not None}
+        params = {"cwd": log.snapshot.info.cwd, "mcpServers": [], **given}
+        session = client.session(log, params)
+    view, agent_sessions = session.view, session.agent_sessions
+    was_shown = view.feed is not None
+    try:
+        async with session.opening:
+            if (feed := view.feed) is None or with_replay:
+                feed = view.start_feed()
+            else:
+                feed.hold()
+            call.after_reply.append(feed.release)
+
+            async def replay() -> None:
+                if with_replay:
+                    await send_replay(session.log, feed, client.peer.output)
+                await request.admit_next()
+
+            if agent_sessions is None:
+                await replay()
+            else:
+                if agent_sessions.params != params:  # a new folder, or other MCP servers
+                    agent_sessions.params = params
+                    session.dispatch(on.Outdated())
+                await _attach(request, session, replay)
+            view.show_commands()
+            return view.opening_reply(session.current.opening_reply if session.current else {})
+    except RpcError:
+        if not was_shown:
+            await client.close_session(session)
+        raise
+
+
+async def _attach(
+    request: Request, session: OpenSession, meanwhile: Callable[[], Awaitable[None]]
+) -> None:
+    """The agent opens its session while the log is replayed. Only a missing login fails a load."""
+    done, errors, agent = anyio.Event(), list[RpcError](), request.client.agent
+
+    async def attach() -> None:
+        try:
+            await session.agent_session(Call(None, "", None), is_load=True)
+        except RpcError as error:
+            errors.append(error)
+            if agent and not (isinstance(error, AgentFailure) or error.code == REQUEST_CANCELLED):
+                logger.warning("The agent opened no session: %s", agent.for_log(error))
+        done.set()
+
+    request.client.tasks.start_soon(attach)
+    await meanwhile()
+    with anyio.move_on_after(_ATTACH_SECONDS):
+        await done.wait()
+    if errors and errors[0].code == AUTH_REQUIRED:
+        raise errors[0]
+
+
+async def prompt(request: Request, params: acp.PromptParams) -> Json:
+    call, session = request.call, await request.client.shown_session(params["sessionId"])
+    blocks = call.params["prompt"]
+    try:
+        if match := session.view.catalog.match(blocks):
+            command = CommandRun(request, session.log, match, typed_in=session)
+            await command.admit()
+            return await command.run()
+        ending: do.Ending = await session.ask(
+            lambda number: on.Prompt(number, blocks, {"kind": "user"}, call.params),
+            call,
+            if_waiting=request.admit_next,
+            on_reply=lambda: session.view.hold_until_reply(call),
+        )
+        return ending.result
+    finally:
+        request.admission.close()
+        if not call.after_reply:
+            await session.view.flushed()
+
+
+async def cancel(request: Request, params: SessionRef) -> Json:
+    # This window's own prompts first: stopping them must not depend on the store.
+    if session := request.client.sessions.get(params["sessionId"]):
+        is_ours = session.log.claim is not None
+        session.cancel(request.call.params)
+        if is_ours:
+            return {}
+    async with request.client.logs.using(params["sessionId"]) as log:
+        await request.client.logs.cancel_turn(log)
+    return {}
+
+
+async def close(request: Request, params: SessionRef) -> Json:
+    if session := request.client.sessions.get(params["sessionId"]):
+        await request.client.close_session(session)
+    return {}
+
+
+async def delete(request: Request, params: SessionRef) -> Json:
+    if session := request.client.sessions.get(params["sessionId"]):
+        session.cancel()
+    with suppress(NoSuchSession):  # ACP advises that deleting what is gone succeeds
+        async with request.client.logs.using(params["sessionId"]) as log:
+            await request.client.logs.delete(log)
+    return {}

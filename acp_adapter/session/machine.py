@@ -1,0 +1,522 @@
+"""The session state machine: an input goes in, and effects come out. No I/O, clock or `async`.
+
+`states.py` has the table of transitions. Each public method below `handle` is one of its actions.
+"""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from acp_adapter.plugin import AgentView
+from acp_adapter.session import effects as do
+from acp_adapter.session import inputs as on
+from acp_adapter.session import settings, states
+from acp_adapter.session.outbox import Outbox
+from acp_adapter.session.recorder import Recorder
+from acp_adapter.session.states import USABLE, AgentState, TurnState
+from acp_adapter.session.turn import CANCELLED, Turn
+from acp_projections import event_types as types
+from acp_projections.messages import message_text
+from acp_projections.open_message import BLOCK_TYPES
+from acp_wire.codec import Json, as_text, repair_surrogates
+from acp_wire.errors import NOT_FOUND, REQUEST_CANCELLED, RequestCancelled, RpcError
+
+_CLEARED = "Cleared: no agent gets the earlier messages again. History keeps them."
+_NO_AGENT = "No agent is named, so nobody answers. Start the adapter as `acp-adapter -- AGENT`."
+_CLOSED = "The session was closed, so it was not found here. Load or resume it."
+_FAILURES_OF_A_DEAD_SESSION = 2
+_EDITOR_ANSWER_SECONDS = 1  # an editor that cancels should answer its open questions itself
+
+_BEFORE_PROMPT = (TurnState.STARTING, TurnState.ATTACHING, TurnState.PREPARING)
+_STREAMING = (TurnState.RUNNING, TurnState.CANCELLING)
+_PROMPTED = (*_STREAMING, TurnState.FAILING)
+
+
+class Machine:
+    def __init__(
+        self,
+        has_agent: bool,
+        log_is_empty: bool,
+        describe: Callable[[RpcError], types.TurnError],
+    ) -> None:
+        """`describe` gives an error as the log may hold it, with no secret."""
+        self.turn_state = TurnState.IDLE
+        self.agent_state = AgentState.CLOSED
+        self.settings = settings.Settings()
+        self.agent: AgentView | None = None
+        self._has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
+        self._inbox: deque[on.Input] = deque()
+        self._effects: list[do.Effect] = []
+        self._outbox = Outbox()
+        self._recorder = Recorder()
+        self._asides: Sequence[str] = ()
+        self._questions: set[str] = set()
+        self._prompts: deque[on.Prompt] = deque()
+        self._turn = Turn(on.Prompt(-1, [], {"kind": "user"}))
+        self._settled_seq = -1
+        self._waiters: dict[on.NeedAgent, bool] = {}
+        """Each with whether it came behind a prompt that the agent has yet to get."""
+        self._closers: list[int] = []
+        self._takes_prompts = self._is_open = True
+        self._agent_name = ""
+        self._is_outdated = self._may_replay = False
+        self._choosing: on.Chooser | None = None
+        self._failures = 0
+        self._suspect: str | None = None
+        """The binding that kept failing, until another has done better."""
+
+    @property
+    def is_committing(self) -> bool:
+        return bool(self._outbox.batches)
+
+    def handle(self, message: on.Input) -> list[do.Effect]:
+        effects = self._effects = []
+        following: on.Input | None = message
+        while following is not None:
+            if found := _TABLE[self.turn_state].get(type(following)):
+                self.turn_state = found[0]
+                found[1](self, following)
+            if found := _TABLE[self.agent_state].get(type(following)):
+                self.agent_state = found[0]
+                found[1](self, following)
+            following = self._inbox.popleft() if self._inbox else self._due()
+        if commit := self._outbox.next_commit():
+            effects.append(commit)
+        return effects
+
+    def _due(self) -> on.Input | None:
+        """What follows from the two states together."""
+        turn, agent = self.turn_state, self.agent_state
+        if turn is TurnState.RUNNING and not self._waiters:
+            return None
+        if turn is TurnState.IDLE and self._prompts:
+            return on.NextPrompt()
+        is_wanted = bool(self._waiters) or turn is TurnState.ATTACHING
+        is_in_use = turn is TurnState.PREPARING or turn in _PROMPTED
+        if agent in USABLE:
+            if not is_in_use and ((self._is_outdated and is_wanted) or not self._is_open):
+                return on.AgentUnwanted()
+            for waiter, is_behind in list(self._waiters.items()):
+                if not (is_behind and turn in _BEFORE_PROMPT):
+                    self._answer_waiter(waiter, None)
+            return on.AgentReady() if turn is TurnState.ATTACHING else None
+        if agent is not AgentState.CLOSED:
+            return None if is_wanted else on.AgentUnwanted()
+        if is_wanted:
+            return on.AgentWanted() if self._has_agent else on.AgentReady()
+        while self._closers and turn is TurnState.IDLE:
+            self._then(do.Reply(self._closers.pop(), None))
+        return None
+
+    # Requests.
+
+    def queue_prompt(self, prompt: on.Prompt) -> None:
+        if self._takes_prompts:
+            self._prompts.append(prompt)
+        else:
+            self._effects.append(do.Reply(prompt.request, do.Ending(CANCELLED)))
+
+    def queue_waiter(self, waiter: on.NeedAgent) -> None:
+        self._waiters[waiter] = self.turn_state in _BEFORE_PROMPT
+        if not (self._is_open and self._has_agent):
+            self._answer_waiter(waiter, RpcError(NOT_FOUND, _CLOSED))
+
+    def drain(self, drain: on.Drain) -> None:
+        self._then(do.Reply(drain.request, None))
+
+    def cancel_all(self, cancel: on.Cancel) -> None:
+        is_free = self.agent_state in USABLE and self.turn_state not in _PROMPTED
+        if cancel.params is not None and is_free:  # the agent may be working outside a turn
+            self._effects.append(do.SendCancel(cancel.params, timed=False))
+            self._withdraw_questions(_EDITOR_ANSWER_SECONDS)
+        for waiter in [waiter for waiter in self._waiters if waiter.is_load]:
+            self.withdraw(on.Withdraw(waiter.request))
+        self._cancel_prompts(cancel.params)
+
+    def withdraw(self, withdrawal: on.Withdraw) -> None:
+        for waiter in [waiter for waiter in self._waiters if waiter.request == withdrawal.of]:
+            self._answer_waiter(waiter, RequestCancelled())
+        for prompt in [prompt for prompt in self._prompts if prompt.request == withdrawal.of]:
+            self._prompts.remove(prompt)
+            self._effects.append(do.Reply(prompt.request, do.Ending(CANCELLED)))
+        if self._turn.prompt.request == withdrawal.of:
+            self._inbox.append(on.StopTurn())
+
+    def shut_down(self, _: on.Shutdown | on.Close) -> None:
+        self._takes_prompts = False
+        self._cancel_prompts(None)
+
+    def close(self, close: on.Close) -> None:
+        self.shut_down(close)
+        self._is_open = False
+        self._closers.append(close.request)
+        for waiter in list(self._waiters):
+            self._answer_waiter(waiter, RpcError(NOT_FOUND, _CLOSED))
+
+    def _cancel_prompts(self, params: Json | None) -> None:
+        while self._prompts:
+            self._effects.append(do.Reply(self._prompts.popleft().request, do.Ending(CANCELLED)))
+        self._inbox.append(on.StopTurn(params))
+
+    def _answer_waiter(self, waiter: on.NeedAgent, error: RpcError | None) -> None:
+        del self._waiters[waiter]
+        self._effects.append(do.Reply(waiter.request, error))
+
+    # A turn, from its start to its end.
+
+    def open_turn(self, _: on.NextPrompt) -> None:
+        self._turn = Turn(self._prompts.popleft())
+        self._log(self._recorder.flush_idle())
+        self._then(do.OpenTurn(self._turn.prompt))
+
+    def stop_job(self, _: on.StopTurn) -> None:
+        self._then(do.StopTurnJob())
+
+    def refuse_prompt(self, failure: on.TurnFailed) -> None:
+        self._turn.outcome = failure.error
+        self.answer_prompt(failure)
+
+    def note_turn(self, opened: on.TurnOpened) -> None:
+        self._turn.number, self._turn.start, self._log_is_empty = opened.turn, opened.start, False
+
+    def prepare_turn(self, _: on.AgentReady) -> None:
+        self._effects.append(do.PrepareTurn(is_command=self._turn.command is not None))
+
+    def send_prompt(self, prepared: on.Prepared) -> None:
+        turn, self._may_replay, self._choosing = self._turn, False, None
+        entries = self._recorder.begin(turn.number)
+        if self.agent is None:
+            self._log([types.NOTICE({"text": _NO_AGENT})])
+            self._inbox.append(on.AgentReplied({"stopReason": "end_turn"}))
+            return
+        self._log(entries)
+        model = self.agent.model
+        self._recorder.source = {"kind": "model", "provider": self.agent.name, "model": model}
+        turn.injected = [block["text"].strip() for block in prepared.ahead]
+        blocks = [*prepared.ahead, *turn.prompt.blocks]
+        self._effects.append(do.SendPrompt({**(turn.prompt.params or {}), "prompt": blocks}))
+
+    def send_cancel(self, stop: on.StopTurn) -> None:
+        self._effects.append(do.SendCancel(stop.params or {}, timed=True))
+        self._withdraw_questions(0 if stop.params is None else _EDITOR_ANSWER_SECONDS)
+
+    def abandon_agent_session(self, _: on.CancelTimeout) -> None:
+        self._effects.append(do.AbandonAgentSession())
+
+    def end_withdrawn(self, opened: on.TurnOpened) -> None:
+        self.note_turn(opened)
+        self._end(CANCELLED)
+
+    def end_unsent(
+        self, cause: on.StopTurn | on.TurnFailed | on.OpenFailed | on.AgentSessionLost
+    ) -> None:
+        self._effects.append(do.StopTurnJob())
+        self._end(CANCELLED if isinstance(cause, on.StopTurn) else cause.error)
+
+    def end_answered(self, replied: on.AgentReplied) -> None:
+        outcome = replied.outcome
+        is_withdrawn = isinstance(outcome, RpcError) and outcome.code == REQUEST_CANCELLED
+        self._end(CANCELLED if is_withdrawn else outcome, replied)
+        self._judge_agent_session()
+
+    def end_failed(self, lost: on.AgentSessionLost) -> None:
+        self._end(lost.error)
+
+    def end_cancelled(self, cause: on.AgentReplied | on.AgentSessionLost) -> None:
+        replied = cause if isinstance(cause, on.AgentReplied) else None
+        result = replied.outcome if replied else None
+        self._end(result if isinstance(result, dict) else CANCELLED, replied)
+
+    def _end(self, outcome: Json | RpcError, replied: on.AgentReplied | None = None) -> None:
+        turn, recorder = self._turn, self._recorder
+        turn.outcome, entries = outcome, list[do.Entry]()
+        data: types.TurnEndData = {"turn": turn.number, "reason": turn.reason(self._describe)}
+        kind = data["reason"]["kind"]
+        if recorder.in_turn:
+            is_cut_off = kind in ("aborted", "error")
+            entries += recorder.end(interrupted=is_cut_off, work_goes_on=not is_cut_off)
+            self._close_questions()
+            if said := recorder.last_message:
+                turn.text = repair_surrogates(message_text(dict(said), reasoning=False))
+                recorder.last_message = None
+            if turn.is_compaction and self.agent:
+                entries.append(types.COMPACTED({"binding": recorder.binding}))
+            # An agent that was killed may not have saved the turn: in doubt, it goes again.
+            if (
+                self.agent
+                and replied
+                and (isinstance(replied.outcome, dict) or recorder.has_output)
+            ):
+                whole, binding = turn.command is None, recorder.binding
+                data["delivered"] = {"binding": binding, "from": turn.start, "handedOver": whole}
+        # This window's editor learns of an error from the prompt's reply.
+        entries.append(types.TURN_END(data, muted=True))
+        if turn.is_clear and kind == "completed":
+            # What was cleared must reach no later agent, and Claude would resume from before it.
+            entries.append(do.ClearSurface())
+            if "commandId" not in turn.prompt.source:  # the agent may not know the command
+                entries.append(types.NOTICE({"text": _CLEARED}))
+        self._log_end(entries)
+
+    def _judge_agent_session(self) -> None:
+        """Replace one that keeps failing. If the next fails too, the fault lies elsewhere."""
+        if self._recorder.has_output or not self._turn.blames_session:
+            self._failures, self._suspect = 0, None
+            return
+        self._failures += 1
+        if self._failures in (_FAILURES_OF_A_DEAD_SESSION, _FAILURES_OF_A_DEAD_SESSION + 1):
+            self._suspect, self._is_outdated = self._recorder.binding, True
+
+    def fail_turn(self, failure: on.CommitFailed) -> None:
+        self.note_failure(failure)
+        self.send_cancel(on.StopTurn())
+
+    def note_failure(self, failure: on.CommitFailed) -> None:
+        self._turn.outcome = failure.error
+        self.drop_uncommitted(failure)
+
+    def repair_turn(self, _: on.Input) -> None:
+        self._log_end([do.RepairTurn(self._turn.reason(self._describe))])
+
+    def repair_failed_end(self, failure: on.CommitFailed) -> None:
+        self.note_failure(failure)
+        self.repair_turn(failure)
+
+    def leave_turn_open(self, failure: on.CommitFailed) -> None:
+        """Whoever can write again takes the lease, and closes the turn."""
+        self.drop_uncommitted(failure)
+        self.release_turn(failure)
+
+    def release_turn(self, cause: on.Input) -> None:
+        self._effects.append(do.ReleaseTurn())
+        self.answer_prompt(cause)
+
+    def answer_prompt(self, _: on.Input) -> None:
+        turn = self._turn
+        seq = self._settled_seq if turn.start >= 0 else -1
+        outcome = turn.outcome
+        ending = outcome if isinstance(outcome, RpcError) else do.Ending(outcome, turn.text, seq)
+        self._effects.append(do.Reply(turn.prompt.request, ending))
+        self._turn = Turn(on.Prompt(-1, [], {"kind": "user"}))
+
+    # The agent's session.
+
+    def open_agent_session(self, _: on.AgentWanted) -> None:
+        self._effects.append(do.OpenAgentSession(avoid=self._suspect))
+
+    def attach(self, opening: on.Reopening | on.AgentSessionOpened) -> None:
+        if opening.binding != self._recorder.binding:
+            self._end_recording()
+            self._recorder, self.settings = Recorder(opening.binding), settings.Settings()
+        self._agent_name = opening.agent
+
+    def take_opening(self, opened: on.AgentSessionOpened) -> None:
+        self.attach(opened)
+        self.settings.take_opening(opened.reply)
+        self._may_replay = opened.was_loaded
+        self._view_agent()
+
+    def show_restored(self, _: on.Restored) -> None:
+        self._effects.append(do.ShowSettings(told=False))
+
+    def mark_outdated(self, _: on.Outdated) -> None:
+        self._is_outdated = True
+
+    def fail_waiters(self, failure: on.OpenFailed | on.AgentSessionLost) -> None:
+        for waiter in list(self._waiters):
+            self._answer_waiter(waiter, failure.error)
+        self.close_agent_session(failure)
+
+    def close_agent_session(self, _: on.Input) -> None:
+        self._end_recording()
+        self._recorder, self.settings, self.agent = Recorder(), settings.Settings(), None
+        self._is_outdated, self._may_replay, self._choosing = False, False, None
+        self._effects.append(do.CloseAgentSession())
+
+    def _end_recording(self) -> None:
+        self._log(self._recorder.end())
+        if self._recorder.continuing:
+            self._log([do.CloseContinuing()])
+        self._close_questions()
+
+    # What the agent sends.
+
+    def record_updates(self, message: on.Updates) -> None:
+        updates, encoded, params = message
+        at, streams = 0, self.turn_state in _STREAMING and not params
+        while at < len(updates):
+            if streams and (end := self._recorder.message.absorb(updates, at)) > at:
+                self._log([do.Chunks(encoded[at:end])])
+                at = end
+            elif self._may_replay and updates[at].get("sessionUpdate") == "user_message_chunk":
+                if self.agent_state is AgentState.READY:
+                    self._inbox.append(on.ReplayBegan())
+                self.skip_replay(on.Updates(updates[at:], encoded[at:]))
+                return
+            else:
+                self._record(updates[at], encoded[at], params)
+                at += 1
+
+    def _record(self, update: Json, encoded: bytes, params: Json | None) -> None:
+        kind = as_text(update.get("sessionUpdate"))
+        if kind == "user_message_chunk" and self._turn.injected:
+            update, encoded = self._turn.without_echo(update) or {}, b""
+        if kind == "available_commands_update":
+            self._then(do.OfferCommands(update))
+        elif not update or (kind in BLOCK_TYPES and self._choosing):
+            return  # an answer to what the adapter sent is no part of the conversation
+        elif self._log_is_empty:
+            self._then(do.ShowUnlogged(update, params))
+        elif self.turn_state is not TurnState.FAILING:
+            entries = self._recorder.take(update, encoded, params)
+            if kind == "compaction_update" and update.get("status") == "completed":
+                entries.append(types.COMPACTED({"binding": self._recorder.binding}))
+            self._log([*entries, do.RunUpdateHooks(kind, update)])
+            if not self._recorder.in_turn:
+                self._effects.append(do.StartQuietTimer())
+        if kind in settings.UPDATES:
+            self.settings.take_update(update)
+            self._settings_changed(chosen=None, by=self._choosing, told=True)
+
+    def skip_replay(self, message: on.Updates) -> None:
+        for update in message.updates:
+            if (kind := update.get("sessionUpdate")) == "available_commands_update":
+                self._then(do.OfferCommands(update))
+            elif kind in settings.UPDATES:
+                self.settings.take_update(update)
+                self._view_agent()
+
+    def flush_idle(self, _: on.QuietTimeout) -> None:
+        """Between turns nothing marks a message's end, so it ends once the agent is quiet."""
+        if not self._recorder.in_turn:
+            self._log(self._recorder.flush_idle())
+
+    def pass_notification(self, notified: on.Notified) -> None:
+        self._then(notified)
+
+    def log_question(self, asked: on.PermissionRequested) -> None:
+        if self.turn_state is TurnState.FAILING:
+            self.refuse_question(asked)
+            return
+        kind = self._recorder.kind_of(asked.tool_call)
+        self._questions.add(asked.question)
+        if not self._log_is_empty:
+            self._log(self._recorder.ask(asked.question, asked.tool_call, asked.options))
+        self._then(do.Reply(asked.request, kind), otherwise=do.Reply(asked.request, None))
+
+    def refuse_question(self, asked: on.PermissionRequested) -> None:
+        self._effects.append(do.Reply(asked.request, None))
+
+    def log_decision(self, decided: on.PermissionDecided) -> None:
+        is_open = decided.question in self._questions
+        self._questions.discard(decided.question)
+        self._log(self._recorder.decide(decided.question, decided.outcome, decided.by))
+        self._then(do.Reply(decided.request, is_open), otherwise=do.Reply(decided.request, False))
+
+    def _withdraw_questions(self, after_seconds: float) -> None:
+        if self._questions:
+            self._effects.append(do.WithdrawQuestions(sorted(self._questions), after_seconds))
+
+    def _close_questions(self) -> None:
+        self._withdraw_questions(0)
+        self._questions.clear()
+
+    def log_terminal_output(self, terminal: on.TerminalOutput) -> None:
+        self._log(self._recorder.terminal_output(*terminal))
+        if not self._recorder.in_turn:
+            self._effects.append(do.StartQuietTimer())
+
+    def log_steering(self, steered: on.Steered) -> None:
+        if self.turn_state is not TurnState.FAILING:
+            self._log(self._recorder.interject(steered.blocks))
+
+    # The agent's settings.
+
+    def note_choice(self, sent: on.ChoiceSent) -> None:
+        if sent.by != "editor":
+            self._choosing = sent.by
+
+    def take_choice(self, answered: on.ChoiceAnswered) -> None:
+        by, setting, value, reply = answered
+        if by != "editor":
+            self._choosing = None
+        if reply is not None:
+            self.settings.take_choice(setting, value, reply)
+            self._settings_changed(chosen=setting, by=by, told=by == "editor")
+
+    def take_previous(self, restored: on.ChoiceRestored) -> None:
+        self.settings.previous[restored.setting] = restored.previous
+        self._view_agent()
+
+    def _settings_changed(self, chosen: str | None, by: on.Chooser | None, told: bool) -> None:
+        before = self.agent or self._view_agent()
+        was = {setting.id: setting.value for setting in before.settings}
+        changed = [s.id for s in self.settings.view() if s.value != was.get(s.id, s.value)]
+        self.settings.previous |= {id: was[id] for id in changed}
+        after = self._view_agent()
+        if by != "restore" and (changed or chosen):
+            self._log([do.SettingsChange(before, after, chosen)])
+        if changed:
+            self._then(do.ShowSettings(told))
+
+    def _view_agent(self) -> AgentView:
+        self.agent = AgentView(self._agent_name, self.settings.view())
+        return self.agent
+
+    # Commits.
+
+    def release_effects(self, committed: on.Committed) -> None:
+        self._settled_seq = committed.settled_seq
+        for held in self._outbox.committed():
+            if isinstance(held, on.TurnClosed):
+                self._inbox.append(held)
+            else:
+                self._effects.append(held)
+
+    def drop_uncommitted(self, _: on.CommitFailed) -> None:
+        self._effects += self._outbox.failed()
+        self._forget_recording()
+
+    def follow_log(self, changed: on.LogChanged) -> None:
+        """A lease ends with the store's connection, and then any process may close our aside."""
+        self._log_is_empty = False
+        was_repaired = any(aside not in changed.asides for aside in self._asides)
+        if was_repaired and not (self._outbox.batches or self._recorder.in_turn):
+            self._forget_recording()
+
+    def _forget_recording(self) -> None:
+        """The recorder and the log disagree. The next commit closes what the log has open."""
+        self._recorder, self._asides = self._recorder.successor(), ()
+        self._close_questions()
+
+    def _log(self, entries: Sequence[do.Entry]) -> None:
+        recorder = self._recorder
+        if entries:
+            self._outbox.add(entries, recorder.binding, recorder.in_turn, self._asides)
+            self._asides = recorder.asides
+
+    def _log_end(self, entries: Sequence[do.Entry]) -> None:
+        self._outbox.add(entries, self._recorder.binding, True, self._asides, ends_turn=True)
+        self._outbox.hold(on.TurnClosed(), otherwise=None)
+        self._asides = self._recorder.asides
+
+    def _then(self, effect: do.Effect, otherwise: do.Effect | None = None) -> None:
+        """Emit an effect once all that was logged before it is committed."""
+        if self._outbox.batches:
+            self._outbox.hold(effect, effect if otherwise is None else otherwise)
+        else:
+            self._effects.append(effect)
+
+
+def _no_action(machine: Machine, message: on.Input) -> None:
+    pass
+
+
+_TABLE: dict[states.State, dict[type, tuple[Any, Callable[[Machine, Any], None]]]] = {
+    state: {
+        row.input: (row.next or state, getattr(Machine, row.action) if row.action else _no_action)
+        for row in states.TRANSITIONS
+        if state in row.states
+    }
+    for state in (*TurnState, *AgentState)
+}

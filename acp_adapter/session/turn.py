@@ -1,0 +1,88 @@
+"""What the machine remembers of the current turn, and what follows from how it ended."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from acp_adapter.session.inputs import Prompt
+from acp_projections.event_types import TurnEndReason, TurnError
+from acp_wire.acp import content_text, first_text
+from acp_wire.codec import Json, as_object, as_text
+from acp_wire.errors import INTERNAL_ERROR, RpcError
+
+CANCELLED: Json = {"stopReason": "cancelled"}
+
+_SLASH_COMMAND = re.compile(r"\s*/([^\s/]+)(?:\s|$)")
+_PASSING_FAULT = re.compile(
+    r"rate.?limit|overload|quota|credit|capacity|timed? ?out|network|\b(429|50[234]|529)\b", re.I
+)
+_REASONS: dict[str, TurnEndReason] = {
+    "": {"kind": "completed"},
+    "end_turn": {"kind": "completed"},
+    "cancelled": {"kind": "aborted", "reason": {"kind": "user"}},
+    "max_tokens": {"kind": "max-tokens"},
+    "max_turn_requests": {"kind": "max-tokens"},
+    "refusal": {"kind": "blocked"},
+}
+
+
+@dataclass
+class Turn:
+    prompt: Prompt
+    number: int = 0
+    start: int = -1
+    outcome: Json | RpcError = field(default_factory=lambda: CANCELLED)
+    text: str = ""
+    """The agent's last message."""
+    injected: list[str] = field(default_factory=list)
+    """What went ahead of the user's words, and the agent has not echoed yet."""
+
+    @property
+    def command(self) -> str | None:
+        """The name that the prompt starts with. `/usr/bin is gone` has none."""
+        found = _SLASH_COMMAND.match(first_text(self.prompt.blocks)[1])
+        return found[1] if found else None
+
+    @property
+    def is_clear(self) -> bool:
+        """Unless the agent lists the command, `/clear the cache` is a request like any other."""
+        is_bare = len(content_text(self.prompt.blocks).split()) == 1
+        return self.command == "clear" and (is_bare or "commandId" in self.prompt.source)
+
+    @property
+    def is_compaction(self) -> bool:
+        """Agents that send no compaction update lose the runtime context all the same."""
+        return self.command in ("compact", "compress")
+
+    @property
+    def blames_session(self) -> bool:
+        """Whether it failed as it does when the worker behind an agent's session is dead."""
+        error = self.outcome
+        is_internal = isinstance(error, RpcError) and error.code == INTERNAL_ERROR
+        return is_internal and not _PASSING_FAULT.search(f"{error} {getattr(error, 'extra', '')}")
+
+    def reason(self, describe: Callable[[RpcError], TurnError]) -> TurnEndReason:
+        if isinstance(self.outcome, RpcError):
+            return {"kind": "error", "error": describe(self.outcome)}
+        stop = self.outcome.get("stopReason") or ""
+        if isinstance(stop, str) and stop in _REASONS:
+            return _REASONS[stop]
+        message = f"The agent stopped with the reason {stop!r:.80}."
+        return {"kind": "error", "error": {"message": message, "code": f"{stop!s:.80}"}}
+
+    def without_echo(self, chunk: Json) -> Json | None:
+        """Some agents repeat the whole prompt as the user's words, split or joined in any way."""
+        content = as_object(chunk.get("content"))
+        text = whole = as_text(content.get("text"))
+        while self.injected and text.strip():
+            expected, rest = self.injected[0].lstrip(), text.lstrip()
+            if rest.startswith(expected):
+                text = rest[len(expected) :].lstrip()
+                del self.injected[0]
+            elif expected.startswith(rest):
+                self.injected[0], text = expected[len(rest) :], ""
+            else:
+                break
+        if text == whole:
+            return chunk
+        return {**chunk, "content": {**content, "text": text}} if text else None

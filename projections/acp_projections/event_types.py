@@ -1,0 +1,223 @@
+"""The events that the host writes. Each has one payload type, for its writer, folds and schema."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, NamedTuple, NotRequired, TypeVar, cast
+
+from typing_extensions import TypedDict
+
+from acp_projections.events import Event
+from acp_wire.codec import Json
+
+Payload = TypeVar("Payload", bound=Mapping[str, object])
+
+
+class Replace(TypedDict):
+    op: Literal["replace"]
+    start: int
+    end: int
+
+
+class Draft(NamedTuple):
+    """An event that has no seq yet."""
+
+    type: str
+    data: Mapping[str, Any]
+    surface_op: Literal["append"] | Replace | None = None
+    muted: bool = False
+    """This window's editor has it by other means, such as having typed it."""
+
+
+@dataclass(frozen=True)
+class EventType(Generic[Payload]):
+    """Call it with a payload to get a draft. `on_surface` marks what a model should see."""
+
+    name: str
+    payload: type[Payload]
+    on_surface: bool = False
+
+    def __call__(self, data: Payload, *, muted: bool = False) -> Draft:
+        return Draft(self.name, data, "append" if self.on_surface else None, muted)
+
+    def data(self, event: Event) -> Payload:
+        """Unchecked: a fold that raises on a malformed import gets that import refused."""
+        return cast(Payload, event.data)
+
+
+class BetweenTurns(TypedDict):
+    betweenTurns: NotRequired[str]
+    """The binding whose agent sent this outside a turn."""
+
+
+class InStep(BetweenTurns):
+    turn: int
+    step: int
+
+
+class TurnStartData(TypedDict):
+    turn: int
+
+
+class TurnError(TypedDict):
+    message: str
+    code: str
+    data: NotRequired[Any]
+
+
+class TurnEndReason(TypedDict):
+    kind: Literal["completed", "aborted", "max-tokens", "blocked", "error", "interrupted"]
+    reason: NotRequired[Json]
+    error: NotRequired[TurnError]
+
+
+Delivered = TypedDict("Delivered", {"binding": str, "from": int, "handedOver": bool})
+
+
+class TurnEndData(TypedDict):
+    turn: int
+    reason: TurnEndReason
+    delivered: NotRequired[Delivered]
+
+
+class UpdateData(BetweenTurns):
+    update: Json
+    params: NotRequired[Json]
+
+
+class MessageSource(TypedDict):
+    kind: str
+    commandId: NotRequired[str]
+    plugin: NotRequired[str]
+    form: NotRequired[str]
+    sections: NotRequired[list[Json]]
+    binding: NotRequired[str]
+    provider: NotRequired[str]
+    model: NotRequired[str]
+    callId: NotRequired[str]
+
+
+class Message(TypedDict):
+    id: str
+    role: Literal["user", "assistant"]
+    content: list[Json]
+    source: MessageSource
+
+
+class UserMessageData(Message, BetweenTurns):
+    pass
+
+
+class AssistantMessageData(InStep):
+    message: Message
+    interrupted: NotRequired[bool]
+
+
+class ToolCallData(InStep):
+    callId: str
+    name: str
+    arguments: str
+    toolCall: Json
+
+
+class ToolError(TypedDict):
+    name: str
+    code: str
+
+
+class ToolState(TypedDict):
+    toolCall: Json
+    terminalOutput: NotRequired[bool]
+    error: NotRequired[ToolError]
+    """The adapter closed the call, which gave no result."""
+    continuing: NotRequired[str]
+    """The binding whose agent is still running the call. A `tool/amend` brings its end."""
+
+
+class ToolResultData(InStep, ToolState):
+    message: Message
+
+
+class ToolAmendData(BetweenTurns, ToolState):
+    callId: str
+    resultSeq: NotRequired[int]
+
+
+class CommandRunData(TypedDict):
+    commandId: str
+    name: str
+    args: str
+    source: MessageSource
+    attachments: NotRequired[list[Json]]
+
+
+class CommandDoneData(TypedDict):
+    commandId: str
+    kind: Literal["success", "error"]
+    text: NotRequired[str]
+
+
+class PermissionAskedData(BetweenTurns):
+    id: str
+    toolCall: Json
+    options: list[Json]
+
+
+Decider = Literal["user", "preset", "adapter"]
+
+
+class PermissionDecidedData(BetweenTurns):
+    id: str
+    outcome: Json
+    by: Decider
+
+
+class NoticeData(TypedDict):
+    text: str
+
+
+class AsideData(TypedDict):
+    betweenTurns: str
+
+
+class BindData(TypedDict):
+    binding: str
+    agent: str
+    agentSession: str
+    machine: str
+
+
+class Choice(TypedDict):
+    value: str | bool
+    previous: str | bool | None
+    machine: str
+
+
+class ChoiceData(Choice):
+    agent: str
+    setting: str
+
+
+class CompactedData(TypedDict):
+    binding: str
+
+
+TURN_START = EventType("turn/start", TurnStartData)
+TURN_END = EventType("turn/end", TurnEndData)
+UPDATE = EventType("acp/update", UpdateData)
+USER_MESSAGE = EventType("user/message", UserMessageData, on_surface=True)
+ASSISTANT_MESSAGE = EventType("assistant/message", AssistantMessageData, on_surface=True)
+TOOL_CALL = EventType("tool/call", ToolCallData)
+TOOL_RESULT = EventType("tool/result", ToolResultData, on_surface=True)
+TOOL_AMEND = EventType("tool/amend", ToolAmendData)
+COMMAND_RUN = EventType("command/run", CommandRunData)
+COMMAND_DONE = EventType("command/done", CommandDoneData)
+PERMISSION_ASKED = EventType("permission/asked", PermissionAskedData)
+PERMISSION_DECIDED = EventType("permission/decided", PermissionDecidedData)
+NOTICE = EventType("adapter/notice", NoticeData)
+ASIDE_START = EventType("aside/start", AsideData)
+ASIDE_END = EventType("aside/end", AsideData)
+BIND = EventType("agent/bind", BindData)
+CHOICE = EventType("agent/choice", ChoiceData)
+COMPACTED = EventType("agent/compacted", CompactedData)
+
+HOST_EVENTS: list[EventType[Any]] = [v for v in list(vars().values()) if isinstance(v, EventType)]
