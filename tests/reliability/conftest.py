@@ -1,5 +1,6 @@
 import pytest
 
+from tests.cli.command import Command
 from tests.reliability.processes import assert_none_left_in
 from tests.reliability.puppet import Stage
 from tests.support.editor import adapter_command
@@ -20,13 +21,21 @@ def directory(tmp_path):
 def local(start, directory):
     """As `window`, on SQLite alone. `under` is a command that runs the adapter."""
 
-    def open_window(*options, agent=(), under=(), capabilities=None, initialize=True, **how):
-        editor = start([*under, *adapter_command(directory, options, agent)], **how)
+    def open_window(
+        *options, agent=(), under=(), flags=(), capabilities=None, initialize=True, **how
+    ):
+        editor = start([*under, *adapter_command(directory, options, agent, flags)], **how)
         if initialize:
             editor.initialize(capabilities)
         return editor
 
     return open_window
+
+
+@pytest.fixture
+def cli(directory, tmp_path):
+    """The subcommands, on the store of `local`."""
+    return Command(directory, tmp_path)
 
 
 @pytest.fixture

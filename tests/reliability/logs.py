@@ -17,6 +17,13 @@ def endings(events):
     return [event["data"]["reason"]["kind"] for event in of_type(events, "turn/end")]
 
 
+def shown_call(session, call_id):
+    """A tool call as the editor has it, which must have been told of it once."""
+    first, *later = (u for u in session.updates() if u.get("toolCallId") == call_id)
+    assert [u for u in (first, *later) if u["sessionUpdate"] == "tool_call"] == [first]
+    return {name: value for update in (first, *later) for name, value in update.items()}
+
+
 def faults(events):
     """Each way in which the log breaks the rules, in words."""
     found = []

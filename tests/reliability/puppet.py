@@ -25,8 +25,32 @@ os._exit(0)
 """
 
 
+def modes(*ids):
+    return {"currentModeId": ids[0], "availableModes": [{"id": id, "name": id} for id in ids]}
+
+
+def select(id, *values, **fields):
+    options = [{"value": value, "name": value} for value in values]
+    chosen = {"type": "select", "currentValue": values[0], "options": options}
+    return {"id": id, "name": id, **chosen, **fields}
+
+
 def chunk(text, kind="agent_message_chunk", **fields):
     return {"sessionUpdate": kind, "content": text_block(text), **fields}
+
+
+def output(text):
+    """The content of a tool call."""
+    return [{"type": "content", "content": text_block(text)}]
+
+
+def permission(call_id="call"):
+    """The params of a permission request."""
+    options = [
+        {"optionId": "yes", "name": "Allow", "kind": "allow_once"},
+        {"optionId": "no", "name": "Reject", "kind": "reject_once"},
+    ]
+    return {"toolCall": {"toolCallId": call_id, "kind": "edit"}, "options": options}
 
 
 def line(**members):
@@ -73,6 +97,11 @@ class Stage:
     def agent(self):
         return self.agents[-1]
 
+    def offer(self, **settings):
+        """New sessions have these modes, models or options."""
+        opened = self.answers["session/new"]
+        self.answers["session/new"] = lambda: opened() | settings
+
     def take(self, method=None, id=None):
         """The next message of a method, or the response with an id, whichever process got it."""
 
@@ -98,6 +127,8 @@ class Puppet:
         self.take = stage.take
         self._stage = stage
         self._connection = connection
+        self.messages = []
+        """All that this process was sent, in order."""
         self._writing = threading.Lock()
         self._deaf_after = None
         _, (stdin, stdout), _, _ = socket.recv_fds(connection, 1, 2)
@@ -112,8 +143,8 @@ class Puppet:
     def reply(self, request, result):
         self.send(line(id=request["id"], result=result))
 
-    def refuse(self, request, code):
-        self.send(line(id=request["id"], error={"code": code, "message": "No."}))
+    def refuse(self, request, code, **fields):
+        self.send(line(id=request["id"], error={"code": code, "message": "No.", **fields}))
 
     def close_input_after(self, method):
         self._deaf_after = method
@@ -134,6 +165,7 @@ class Puppet:
         return self.exit()
 
     def _hear(self, message):
+        self.messages.append(message)
         if "id" in message and (answer := self._stage.answers.get(message.get("method"))):
             self.reply(message, answer())
             return
@@ -158,9 +190,19 @@ class Turn:
     def says(self, text, **fields):
         return self.update(chunk(text, **fields))
 
-    def ending(self):
-        return line(id=self.prompt["id"], result={"stopReason": "end_turn"})
+    def asks(self, id, method, **params):
+        return line(id=id, method=method, params={"sessionId": self.own_id, **params})
+
+    def calls(self, id, update="tool_call", /, **fields):
+        return self.update({"sessionUpdate": update, "toolCallId": id, **fields})
+
+    def ending(self, stop_reason="end_turn"):
+        return line(id=self.prompt["id"], result={"stopReason": stop_reason})
 
     def finish(self, *lines):
         self.agent.send(*lines, self.ending())
         assert self._editor.result(self.request) == {"stopReason": "end_turn"}
+
+    def crash(self):
+        self.agent.exit()
+        assert self._editor.response(self.request)["error"]["code"] == -32603
