@@ -1,4 +1,7 @@
-"""What an idle window and a stalled client cost. Run as `python -m tests.torture.costs`."""
+"""What idle windows, idle sessions and stalled clients cost.
+
+Run as `python -m tests.torture.costs`.
+"""
 
 import argparse
 import os
@@ -9,13 +12,16 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
+from tests.reliability.puppet import Stage, Turn
 from tests.reliability.stalled import StallingEditor
-from tests.support.editor import adapter_command
+from tests.support.editor import Editor, adapter_command
 from tests.support.postgres import MISSING, Cluster
 
 IDLE_SECONDS = 30
 TURN = "stream 20000\nbig 1000000\n"
 TURNS = 25
+EDITED_SESSIONS, EDITS, FILE = 10, 70, "a line of forty bytes in an edited file\n" * 1000
+IDLE_SESSIONS, STREAM = 300, "stream 5000 2"
 
 
 def cpu_seconds(editor):
@@ -48,6 +54,39 @@ def measure(busy, watching):
     watching.process.kill()
 
 
+def measure_edited_sessions(editor, stage):
+    Turn(editor.new(), stage).finish()
+    before = resident_mebibytes(editor)
+    for _ in range(EDITED_SESSIONS):
+        turn = Turn(editor.new(), stage)
+        for edit in range(EDITS):
+            diff = {"type": "diff", "path": "/a.txt", "oldText": FILE, "newText": f"{FILE}{edit}"}
+            done = {"title": "Edit", "kind": "edit", "status": "completed", "content": [diff]}
+            since = editor.mark()
+            turn.agent.send(turn.calls(f"edit-{edit}", **done))
+            editor.wait(lambda message: "toolCallId" in str(message), since)
+        turn.finish()
+        editor.received.clear()
+    time.sleep(1)
+    after = resident_mebibytes(editor)
+    print(f"{EDITED_SESSIONS} idle sessions, each after {EDITS} edits of a 40 kB file:")
+    print(f"  {before} MiB before and {after} MiB after, or {after / before:.2f} times as much")
+
+
+def measure_many_sessions(busy, watching):
+    streaming, used = busy.new(), []
+    for more in (1, IDLE_SESSIONS - 1):
+        for _ in range(more):
+            watching.new().prompt("say Hello")
+            watching.received.clear()
+        time.sleep(1)
+        before = cpu_seconds(watching)
+        streaming.prompt(STREAM)
+        used.append(cpu_seconds(watching) - before)
+    print(f"An idle window, while another runs `{STREAM}`:")
+    print(f"  {used[0]:.2f} s of CPU with one session, and {used[1]:.2f} s with {IDLE_SESSIONS}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
@@ -59,6 +98,13 @@ def main():
             store = stack.enter_context(Cluster.find() or sys.exit(MISSING)).fresh_url()
         command = adapter_command(store)
         measure(*(stack.enter_context(StallingEditor(command, directory)) for _ in range(2)))
+        with (
+            Stage() as stage,
+            Editor(adapter_command(store, agent=stage.command), directory) as one,
+        ):
+            measure_edited_sessions(one, stage)
+        with Editor(command, directory) as busy, Editor(command, directory) as watching:
+            measure_many_sessions(busy, watching)
 
 
 if __name__ == "__main__":
