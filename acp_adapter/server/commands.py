@@ -24,8 +24,8 @@ from acp_wire.errors import AUTH_REQUIRED, RpcError
 
 logger = logging.getLogger(__name__)
 
-# A handler raises others on purpose, and their text is its answer.
-_BUGS = (LookupError, AttributeError, TypeError, NameError, ArithmeticError, AssertionError)
+# Their own text means nothing without their name. That of other errors is the answer as it is.
+_BUGS = (KeyError, IndexError, AttributeError, NameError, ZeroDivisionError)
 
 
 class CommandRun:
@@ -95,7 +95,7 @@ class CommandRun:
         except (Exception, SystemExit) as error:
             # The editor offers a login only if the prompt fails with this code.
             needs_login = isinstance(error, RpcError) and error.code == AUTH_REQUIRED
-            if isinstance(error, _BUGS):
+            if isinstance(error, (*_BUGS, TypeError, AssertionError)):
                 log_crash(command.handler, error)
             await self._done(False, self._described(error), muted=needs_login)
             if needs_login:

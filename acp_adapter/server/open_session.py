@@ -30,6 +30,7 @@ from acp_adapter.session.recorder import user_message
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
 from acp_projections import event_types as types
+from acp_projections.work import WORK
 from acp_wire.codec import Json
 from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, RequestCancelled, RpcError
 from acp_wire.limits import MIB
@@ -361,7 +362,7 @@ class OpenSession:
     # As the log's listener.
 
     def appended(self, appended: Appended) -> None:
-        if appended.last >= 0:
+        if appended.last >= 0 and WORK.key in self.log.fold:
             self.dispatch(on.LogChanged(self.log.work["asides"]))
 
     def streamed(self, row: Row) -> None:

@@ -57,8 +57,8 @@ class Committer:
         call = ToolCall.from_state(id, before)
         call.merge_call(amend.patch)
         data = cast(types.ToolAmendData, {"callId": id, "resultSeq": result_seq, **call.state()})
-        if "continuing" in before and not call.finished:
-            data["continuing"] = before["continuing"]
+        if before.get("continuing") and not call.finished:
+            data["continuing"], data["binding"] = True, before["binding"]
         if amend.between_turns is not None:
             data["betweenTurns"] = amend.between_turns
         if data["toolCall"] != before["toolCall"]:

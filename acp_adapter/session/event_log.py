@@ -12,7 +12,7 @@ from acp_adapter.plugin.registrations import Registrations, check_plugin_event_t
 from acp_adapter.session import checkpoints
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.base import Lease, Store
-from acp_adapter.store.errors import NoSuchSession, StoreError
+from acp_adapter.store.errors import NoSuchSession, StoreError, damaged_log
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row, events_of
 from acp_projections import Change, Event, Fold, Unit, freeze
@@ -78,8 +78,7 @@ class EventLog:
 
     @property
     def work(self) -> Work:
-        work: Work = self.fold.state(WORK.key)
-        return work
+        return _work_of(self.fold, self.session_id)
 
     def value(self, key: str) -> Any:
         return self.fold.value(key)
@@ -181,7 +180,7 @@ class EventLog:
             checkpoints.save(self.store, self.info.key, self.fold, self.last_seq)
 
     def _holds(self, claim: Claim) -> bool:
-        return claim.lease.held and self.fold.state(WORK.key)["turnStart"] == claim.start
+        return claim.lease.held and self.work["turnStart"] == claim.start
 
     def _follow_registry(self) -> None:
         """Units come and go at any time. A new one folds the old events."""
@@ -223,8 +222,7 @@ class LogWriter:
 
     @property
     def work(self) -> Work:
-        work: Work = self.fold.state(WORK.key)
-        return work
+        return _work_of(self.fold, self.session_id)
 
     def value(self, key: str) -> Any:
         return self.fold.value(key)
@@ -279,3 +277,11 @@ class LogWriter:
         if self.fold.wants(row.type):
             for event in row.events():
                 self.changes += self.fold.apply(event)
+
+
+def _work_of(fold: Fold, session_id: str) -> Work:
+    try:
+        work: Work = fold.state(WORK.key)
+    except KeyError:
+        raise damaged_log(session_id, fold.failures[WORK.key]) from None
+    return work

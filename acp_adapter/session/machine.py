@@ -73,16 +73,19 @@ class Machine:
         effects = self._effects = []
         following: on.Input | None = message
         while following is not None:
-            if found := _TABLE[self.turn_state].get(type(following)):
-                self.turn_state = found[0]
-                found[1](self, following)
-            if found := _TABLE[self.agent_state].get(type(following)):
-                self.agent_state = found[0]
-                found[1](self, following)
+            self._step(following)
             following = self._inbox.popleft() if self._inbox else self._due()
         if commit := self._outbox.next_commit():
             effects.append(commit)
         return effects
+
+    def _step(self, message: on.Input) -> None:
+        if found := _TABLE[self.turn_state].get(type(message)):
+            self.turn_state, action = found
+            action(self, message)
+        if found := _TABLE[self.agent_state].get(type(message)):
+            self.agent_state, action = found
+            action(self, message)
 
     def _due(self) -> on.Input | None:
         """What follows from the two states together."""

@@ -173,14 +173,16 @@ class OpenLogs:
     async def _follow(self, logs: list[AsyncLog]) -> None:
         for log in logs:
             try:
-                await log.run(_catch_up if log.claim else EventLog.refresh)
+                with reading_log(log.session_id):
+                    await log.run(_catch_up if log.claim else EventLog.refresh)
+                if log.claim and log.snapshot.info.cancelled_turn == log.work["turn"]:
+                    log.stop_turn()
+                is_busy = log.work["turnStart"] is not None and log in self._holders
+                (self._busy.add if is_busy else self._busy.discard)(log)
+            except DamagedLog as error:
+                log.faults.report(error.message)
             except NoSuchSession:
                 self._forget(log)
-                continue
-            if log.claim and log.snapshot.info.cancelled_turn == log.work["turn"]:
-                log.stop_turn()
-            is_busy = log.work["turnStart"] is not None and log in self._holders
-            (self._busy.add if is_busy else self._busy.discard)(log)
 
     async def _check_owners(self) -> None:
         for log in list(self._held.values()):

@@ -145,7 +145,7 @@ class Recorder:
         for id in list(self.asks):
             entries += self.decide(id, CANCELLED, "adapter")
         for call in list(self.calls.values()):
-            if work_goes_on and call.fields.get("status") == "in_progress":
+            if work_goes_on:
                 self.continuing.add(call.id)
             entries += self._finish(call)
         self.in_turn = False
@@ -226,11 +226,11 @@ class Recorder:
         opening, state = self._opening(call), call.state()
         blocks = result_blocks(state["toolCall"])
         if call.id in self.continuing:
-            state["continuing"] = self.binding
+            state["continuing"], state["binding"] = True, self.binding
         elif not call.finished:
             blocks.append(text_block(NO_RESULT))
             state["toolCall"]["status"], state["error"] = "failed", OUTCOME_UNKNOWN
-        failed = state["toolCall"]["status"] == "failed"
+        failed = state["toolCall"].get("status") == "failed"
         result = {
             "type": "tool-result",
             "toolCallId": call.id,

@@ -34,7 +34,11 @@ class BadChecksum(ValueError):
 class NoSuchSession(RpcError):
     def __init__(self, id: str) -> None:
         advice = "List the sessions to see those of this store."
-        super().__init__(NOT_FOUND, f"There is no session {id!r:.80}. {advice}")
+        super().__init__(
+            NOT_FOUND,
+            f"There is no session {id!r:.80} (not found). {advice}",
+            {"data": {"sessionId": id[:200]}},
+        )
 
 
 class DamagedLog(RpcError):
@@ -47,8 +51,12 @@ def reading_log(id: str) -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, ValueError) as error:
-        problem = f"Session {id} cannot be read ({type(error).__name__}: {error})."
-        raise DamagedLog(INTERNAL_ERROR, f"{problem} Run `acp-adapter verify`.") from error
+        raise damaged_log(id, f"{type(error).__name__}: {error}") from error
+
+
+def damaged_log(id: str, cause: str) -> DamagedLog:
+    advice = "Run `acp-adapter verify`."
+    return DamagedLog(INTERNAL_ERROR, f"Session {id} cannot be read ({cause}). {advice}")
 
 
 def newer_format(found: int, known: int) -> StoreError:

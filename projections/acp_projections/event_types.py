@@ -129,8 +129,9 @@ class ToolState(TypedDict):
     terminalOutput: NotRequired[bool]
     error: NotRequired[ToolError]
     """The adapter closed the call, which gave no result."""
-    continuing: NotRequired[str]
-    """The binding whose agent is still running the call. A `tool/amend` brings its end."""
+    continuing: NotRequired[bool]
+    """The agent of `binding` is still running the call. A `tool/amend` brings its end."""
+    binding: NotRequired[str]
 
 
 class ToolResultData(InStep, ToolState):

@@ -17,7 +17,7 @@ LEAD_IN = (
 )
 _LEFT_OUT = "[Older messages were left out for size.]"
 _LONGEST_TOOL_INPUT, _LONGEST_TOOL_OUTPUT = 500, 2000
-_TOOL_LABELS = {"failed": "Tool call, failed", "in_progress": "Tool call, still running"}
+_TOOL_LABELS = {"failed": "Tool call, failed", "completed": "Tool call"}
 
 
 class HandOver(NamedTuple):
@@ -54,7 +54,7 @@ def _entry(event: Event) -> str:
             asked = _cut(f"{as_text(call.get('title'))} {given}".strip(), _LONGEST_TOOL_INPUT)
             output = _cut(content_text(result_blocks(call)), _LONGEST_TOOL_OUTPUT)
             doubt = NO_RESULT if "error" in event.data and "toolCall" in event.data else ""
-            label = _TOOL_LABELS.get(as_text(call.get("status")), "Tool call")
+            label = _TOOL_LABELS.get(as_text(call.get("status")), "Tool call, still running")
             return _quoted(label, "\n".join(filter(None, (asked, output, doubt))))
     return ""
 

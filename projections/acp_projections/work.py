@@ -66,7 +66,7 @@ def _apply(work: Work, event: Event) -> Work:
 
 def _with_call(work: Work, state: types.ToolState, id: str, result: int, seq: int) -> Work:
     calls = [call for call in work.get("continuing", []) if call["resultSeq"] != result]
-    if binding := state.get("continuing"):
+    if state.get("continuing") and (binding := state.get("binding")):
         calls.append(ContinuingCall(callId=id, binding=binding, resultSeq=result, seq=seq))
     return changed(work, continuing=calls)
 

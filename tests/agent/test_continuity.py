@@ -59,7 +59,7 @@ def test_another_agent_gets_the_conversation_once_and_the_first_only_what_it_mis
     assert again == ["say again"]
     assert ("from B" in to_a[0], "from A" in to_a[0]) == (True, False)
     [notice] = with_b.notices()
-    assert notice.startswith("Hand-over: the agent had not seen 3 earlier messages")
+    assert notice.startswith("Hand-over: B had not seen 3 earlier messages")
 
 
 def test_a_hand_over_keeps_to_its_budget_and_says_so(window, agent, received):
@@ -136,7 +136,8 @@ def test_context_goes_when_it_changes_and_a_cleared_marker_once(window, agent, r
             session.prompt(change)
         session.prompt("say ok")
     ahead = [
-        prompt[0].splitlines()[-1] if len(prompt) > 1 else None for prompt in received.prompts()
+        prompt[0].strip().splitlines()[-1] if len(prompt) > 1 else None
+        for prompt in received.prompts()
     ]
     goal = "The goal of this session: Ship"
     assert ahead == [None, goal, None, f"{goal} today", CLEARED, None]

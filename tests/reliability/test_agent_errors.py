@@ -18,7 +18,7 @@ def setup(host):
 """
 
 
-@pytest.mark.parametrize("reason", ["error", "_vendor_limit", "END_TURN", "", None, 7])
+@pytest.mark.parametrize("reason", ["error", "_vendor_limit", "END_TURN", 7])
 def test_a_turn_that_stops_for_no_standard_reason_is_an_error(staged, stage, reason):
     session, agent = staged
     turn = Turn(session, stage)

@@ -42,15 +42,16 @@ def test_the_agents_bad_requests_get_the_errors_of_the_table(staged, stage):
     turn = Turn(session, stage)
     agent.send(
         line(id="shape", method=7),
-        line(id="unknown", method="fs/read_text_file", params={"sessionId": "nobody's"}),
         b'{"jsonrpc":"2.0","id":"deep","method":"_x","params":%b}\n' % DEEP,
         line(id="long", method="_x", params={"text": "x" * (70 << 20)}),
         b"[%b]\n" % line(id="in a batch", method="_x", params=7).strip(),
     )
-    expected = {"shape": -32600, "unknown": -32002, "deep": -32600, "long": -32600}
+    expected = {"shape": -32600, "deep": -32600, "long": -32600}
     expected["in a batch"] = -32600
     assert {id: agent.take(id=id)["error"]["code"] for id in expected} == expected
     turn.finish()
+    agent.send(line(id="unknown", method="fs/read_text_file", params={"sessionId": "nobody's"}))
+    assert agent.take(id="unknown")["error"]["code"] == -32002
     assert not [message for message in session.editor.received if message.get("method") == "_x"]
 
 

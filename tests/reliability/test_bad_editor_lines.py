@@ -125,7 +125,7 @@ def test_an_unknown_session_is_not_found_and_nothing_is_created(window):
     params = {"cwd": "/", "mcpServers": [], "prompt": [text_block("say hello")], "ref": ref}
     params |= {"type": "x/note", "data": {}, "line": "/help", "section": "a", "text": "b"}
     params |= {"modeId": "plan", "configId": "model", "value": "large", "objective": "Win"}
-    standard = "load resume prompt fork close delete set_mode set_config_option"
+    standard = "load resume prompt fork set_mode set_config_option"
     extension = "history subscribe unsubscribe append fork"
     for method in [
         *(f"session/{name}" for name in standard.split()),

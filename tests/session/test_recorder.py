@@ -1,8 +1,15 @@
 import json
+from contextlib import closing
+from tempfile import TemporaryDirectory
 
 import pytest
 
+from acp_adapter.plugin.registrations import Registrations
+from acp_adapter.session.commit import Committer
+from acp_adapter.session.effects import Commit
+from acp_adapter.session.event_log import EventLog
 from acp_adapter.session.recorder import Recorder
+from acp_adapter.store import open_store
 from tests.support.shared import official, shared_cases
 
 
@@ -18,11 +25,20 @@ def patch(id="c", **members):
     return call(id, sessionUpdate="tool_call_update", **members)
 
 
+def written(entries):
+    """The events that the entries make in a log."""
+    with TemporaryDirectory() as folder, closing(open_store(folder)) as store:
+        log = EventLog(store, store.create("s", "/", 0), Registrations())
+        with log.write() as writer:
+            Committer("machine").write(Commit(entries, "", True, ()), writer)
+        return list(log.events(0, log.last_seq))
+
+
 def recorded(*updates):
     recorder = Recorder()
     recorder.begin(1)
     drafts = [draft for update in updates for draft in recorder.take(update)] + recorder.end()
-    return [draft for draft in drafts if draft.type != "acp/update"]
+    return [draft for draft in written(drafts) if draft.type != "acp/update"]
 
 
 def texts(drafts):
@@ -143,7 +159,7 @@ def test_a_real_agents_capture_is_recorded_whole(capture):
             elif message["method"] == "session/update":
                 updates.append(params["update"])
                 drafts += recorder.take(params["update"])
-        drafts += recorder.end()
+        drafts = written(drafts + recorder.end())
 
         def data(type, drafts=drafts):
             return [draft.data for draft in drafts if draft.type == type]
