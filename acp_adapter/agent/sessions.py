@@ -28,6 +28,7 @@ logger = logging.getLogger(__name__)
 
 _REOPEN_SECONDS = 60
 _CHOICE_SECONDS = 8  # how long a prompt waits for the agent to confirm a setting
+_REMARK_SECONDS = 0.05  # a remark on the change may trail the reply, and is dropped too
 # An agent that has replayed nothing by the time of its reply to a load may still do so.
 _FIRST_LATE_REPLAY_SECONDS, _REPLAY_QUIET_SECONDS = 1, 0.3
 _REPLAYED = ("user_message_chunk", "agent_message_chunk", "tool_call")
@@ -168,6 +169,7 @@ class AgentSession:
         try:
             with anyio.fail_after(_CHOICE_SECONDS):
                 reply = as_object(await self.request(*request_for(setting, value)))
+            await anyio.sleep(_REMARK_SECONDS)
         except AgentFailure:
             raise
         except RpcError as error:

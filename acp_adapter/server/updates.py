@@ -111,7 +111,8 @@ class UpdateFeed(Feed):
             return b""
         if not foreign:
             return self.relay(update, as_object(data.get("params")))
-        if kind in settings.UPDATES or self.log.plugins.is_mirrored(kind):
+        is_echo = kind == "user_message_chunk" and "betweenTurns" not in data
+        if is_echo or kind in settings.UPDATES or self.log.plugins.is_mirrored(kind):
             return b""
         shown = without_terminals(update) if kind in TOOL_UPDATES else update
         return self.lines([shown], _FOREIGN_END)

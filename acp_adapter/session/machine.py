@@ -195,8 +195,9 @@ class Machine:
         self._log(entries)
         model = self.agent.model
         self._recorder.source = {"kind": "model", "provider": self.agent.name, "model": model}
-        turn.injected = [block["text"].strip() for block in prepared.ahead]
         blocks = [*prepared.ahead, *turn.prompt.blocks]
+        added = prepared.ahead if turn.prompt.source["kind"] == "user" else blocks
+        turn.injected = [block["text"].strip() for block in added]
         self._effects.append(do.SendPrompt({**(turn.prompt.params or {}), "prompt": blocks}))
 
     def send_cancel(self, stop: on.StopTurn) -> None:
