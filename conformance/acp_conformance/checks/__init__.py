@@ -3,6 +3,7 @@
 from acp_conformance.checks import (
     acp,
     admission,
+    background,
     commands,
     folds,
     fork,
@@ -21,6 +22,6 @@ from acp_conformance.checks import (
 # `process` is last, since one of its checks looks at all that the servers printed.
 MODULES = (
     *(rpc, acp, sdk, history, limits, projections, frames, folds, admission, commands),
-    *(fork, windows, restart, repair, process),
+    *(fork, windows, restart, repair, background, process),
 )
 CHECKS = [check for module in MODULES for check in module.group.checks]

@@ -1,6 +1,7 @@
 """Standard ACP: all that a stock editor needs."""
 
 import json
+import uuid
 
 from acp_conformance.check import Group
 from acp_conformance.expect import TEXT, Json, Where, containing, expect, including, matches
@@ -158,3 +159,18 @@ def delete(rig: Rig) -> None:
     session.call("session/delete")
     expect("the running prompt", rig.server.result(turn), {"stopReason": "cancelled"})
     session.refuses(-32002, "session.history")
+
+
+@group.check(
+    "missing",
+    "Closing or deleting a session that is gone, or never was, succeeds.",
+    "session/close",
+    "session/delete",
+)
+def missing(rig: Rig) -> None:
+    deleted = rig.session()
+    deleted.call("session/delete")
+    for session in (deleted, Session(rig.server, str(uuid.uuid4()), rig.cwd)):
+        for method in ("session/close", "session/delete"):
+            reply = rig.server.response(session.start(method))
+            expect(f"the reply to {method} of a missing session", reply, {"result": {}})

@@ -114,3 +114,21 @@ def hides_the_exit_status(reply):
 @on_result("process.stdout", "initialize", at="other lines on stdout")
 def prints_a_banner(reply):
     reply.onward.insert(0, b"Server ready\n")
+
+
+@on_result("background.continuing", HISTORY, at="continuing")
+def does_not_mark_a_call_that_goes_on(reply):
+    for event in logged(reply, "tool/result"):
+        del event["data"]["continuing"]
+
+
+@on_result("background.amend", HISTORY, at="the log")
+@on_result("background.orphan", HISTORY, at="the log after")
+def never_ends_a_continuing_call(reply):
+    omit(reply, logged(reply, "tool/amend"))
+
+
+@on_result("background.late-amend", HISTORY, at="toolCall")
+def amends_with_only_what_changed(reply):
+    for event in logged(reply, "tool/amend"):
+        del event["data"]["toolCall"]["title"]

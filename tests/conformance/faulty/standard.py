@@ -127,6 +127,11 @@ def only_cancels_on_delete(request):
     request.onward = [notification("session/cancel", sessionId=request.session)]
 
 
+@on_request("acp.missing", "session/close", at="session/close of a missing session")
+def refuses_to_close_what_is_gone(request):
+    request.refuse(-32002, "Session not found")
+
+
 @on_notice("sdk.models", "session/update", at="SessionNotification")
 def sends_content_as_a_bare_string(notice):
     if is_chunk(notice):
