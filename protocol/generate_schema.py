@@ -1,6 +1,7 @@
-"""Write protocol/schema.json from the models of the wire and of the built-in domains."""
+"""Write protocol/schema.json from the models of the wire, the events and the built-in domains."""
 
 import json
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from typing_extensions import TypedDict
 from acp_adapter.domains import DOMAINS
 from acp_adapter.plugin import Host
 from acp_adapter.plugin.registrations import Registrations
+from acp_projections.event_types import HOST_EVENTS, EventType
 from acp_wire import models
 
 PATH = Path(__file__).with_name("schema.json")
@@ -18,6 +20,13 @@ PATH = Path(__file__).with_name("schema.json")
 
 def _record(name: str, members: dict[str, Any]) -> Any:
     return TypedDict(name, members)  # type: ignore[operator]
+
+
+def _payloads() -> dict[str, Any]:
+    """The host's, and those that the domains' modules declare."""
+    modules = [m for name, m in sys.modules.items() if name.startswith("acp_adapter.domains.")]
+    declared = [v for module in modules for v in vars(module).values() if isinstance(v, EventType)]
+    return dict(sorted((event.name, event.payload) for event in {*HOST_EVENTS, *declared}))
 
 
 def schema() -> str:
@@ -35,6 +44,7 @@ def schema() -> str:
         ),
         "methods": _record("Methods", calls),
         "frames": _record("Frames", models.FRAMES),
+        "events": _record("EventMap", _payloads()),
     }
     document = TypeAdapter(_record("AcpAdapterProtocol", parts)).json_schema()
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

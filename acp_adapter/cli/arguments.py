@@ -76,8 +76,14 @@ def _top_parser() -> Parser:
         default=SUPPRESS,
         help="serve no projection values or frames",
     )
+    server.add_argument(
+        "--hand-over-chars",
+        type=_positive,
+        metavar="N",
+        default=SUPPRESS,
+        help="most text given to an agent that must catch up (default: by its context window)",
+    )
     for flag, kind, metavar, text in (
-        ("--hand-over-chars", _positive, "N", "most text given to an agent that must catch up"),
         ("--checkpoint-events", _positive, "N", "in a turn, cache states after this many events"),
         ("--checkpoint-seconds", number(float, 0), "S", "or after this many seconds"),
     ):

@@ -17,7 +17,7 @@ from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.rejections import Rejections
 from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
-from acp_adapter.client.reply import ReplyText, chunk_text, marks
+from acp_adapter.client.reply import ReplyText, marks, result_text
 from acp_adapter.store import open_store
 from acp_projections.transcript import error_text
 from acp_wire.codec import Json
@@ -30,6 +30,7 @@ _ENDINGS = {
     "max_turn_requests": "The agent ran into its limit of requests.",
 }
 _LOG_IN = "The agent needs a login. Log in with its own command, or give it its key."
+_LINGER_SECONDS = 0.25  # some agents end their answer just after their reply
 _LIMITS = ("max_tokens", "max_turn_requests")
 
 
@@ -127,11 +128,12 @@ class _Run:
 
         def take(update: Json) -> None:
             if marks(update).get("kind") == "command":
-                outcomes.append(chunk_text(update).removesuffix("\n\n"))
+                outcomes.append(result_text(update))
             self.answer.take(update)
 
         self.stop_reason, self.answer.text = "cancelled", ReplyText()
-        self.stop_reason = (await session.prompt(prompt, take)).stop_reason
+        linger = _LINGER_SECONDS if self._arguments.agent else 0
+        self.stop_reason = (await session.prompt(prompt, take, linger=linger)).stop_reason
         for outcome in outcomes:
             if _is_error(outcome, session):
                 self.stop_reason = "error"

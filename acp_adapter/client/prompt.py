@@ -10,6 +10,7 @@ from acp_adapter.rpc.peer import Call
 from acp_wire.codec import Json, as_object, as_text
 
 _CANCELLED = Reply("cancelled", "")
+_MOST_LINGERS = 20
 
 
 class Prompt:
@@ -24,10 +25,13 @@ class Prompt:
         connection: AdapterConnection,
         params: Json,
         on_update: Callable[[Json], object] | None,
+        linger: float = 0,
     ) -> None:
         self._connection = connection
         self._call = Call(None, "session/prompt", params)
         self._on_update = on_update
+        self._linger = linger
+        self._is_quiet = False
         self._text = ReplyText()
         self._outcome: Reply | Exception | None = None
 
@@ -54,11 +58,20 @@ class Prompt:
             try:
                 with self._connection.listening(self._hear):
                     result = await self._connection.peer.request(call.method, call.params, call)
+                    await self._await_late_text()
                 # The agent's reply comes as it was. With no reason, the log has the turn completed.
                 reason = as_text(as_object(result).get("stopReason")) or "end_turn"
                 self._settle(Reply(reason, str(self._text)))
             except Exception as error:
                 self._settle(error)
+
+    async def _await_late_text(self) -> None:
+        self._is_quiet = not self._linger
+        for _ in range(_MOST_LINGERS):
+            if self._is_quiet or self._outcome is not None:
+                return
+            self._is_quiet = True
+            await anyio.sleep(self._linger)
 
     def _hear(self, method: str, params: Json) -> None:
         is_ours = params.get("sessionId") == self._call.params["sessionId"]
@@ -66,6 +79,8 @@ class Prompt:
             return
         update = as_object(params.get("update"))
         self._text.add(update)
+        if update.get("sessionUpdate") == "agent_message_chunk":
+            self._is_quiet = False
         if self._on_update and self._outcome is None:
             try:
                 self._on_update(update)

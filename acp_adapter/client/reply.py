@@ -23,11 +23,15 @@ def chunk_text(update: Json) -> str:
     return as_text(as_object(update.get("content")).get("text"))
 
 
+def result_text(update: Json) -> str:
+    """A command's result, without the blank lines that set it apart in an editor."""
+    return chunk_text(update).removesuffix("\n\n").removeprefix("\n\n")
+
+
 class ReplyText:
     def __init__(self) -> None:
         self._messages: list[list[str]] = [[]]
         self._message_id: object = None
-        self._results: set[int] = set()
 
     def add(self, update: Json) -> None:
         kind = update.get("sessionUpdate")
@@ -37,12 +41,9 @@ class ReplyText:
             if update.get("messageId") not in (None, self._message_id):
                 self._message_id = update["messageId"]
                 self._messages.append([])
-            self._messages[-1].append(chunk_text(update))
-            if marks(update).get("kind") == "command":
-                self._results.add(len(self._messages) - 1)
+            is_result = marks(update).get("kind") == "command"
+            self._messages[-1].append(result_text(update) if is_result else chunk_text(update))
 
     def __str__(self) -> str:
         texts = [repair_surrogates("".join(chunks)) for chunks in self._messages]
-        for index in self._results:  # the adapter ends them in a blank line, for editors
-            texts[index] = texts[index].removesuffix("\n\n")
         return "\n\n".join(filter(None, texts))

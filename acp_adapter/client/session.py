@@ -46,17 +46,24 @@ class Session:
         return self._mirror.has_more
 
     async def prompt(
-        self, prompt: str | Sequence[Json], on_update: Callable[[Json], object] | None = None
+        self,
+        prompt: str | Sequence[Json],
+        on_update: Callable[[Json], object] | None = None,
+        *,
+        linger: float = 0,
     ) -> Reply:
         """Run a turn, or a command typed as a prompt. `on_update` gets each of its ACP updates.
 
         If `on_update` raises, the prompt is withdrawn and the exception comes out here.
+        Some agents end their answer after their reply: `linger` is the seconds of silence to await.
         """
         self._follower.check_following()
         if iscoroutinefunction(on_update):
             raise TypeError("on_update must be a plain function, not an async one")
         blocks = [text_block(prompt)] if isinstance(prompt, str) else list(prompt)
-        pending = Prompt(self._connection, {"sessionId": self.id, "prompt": blocks}, on_update)
+        pending = Prompt(
+            self._connection, {"sessionId": self.id, "prompt": blocks}, on_update, linger
+        )
         self._prompts.add(pending)
         try:
             reply = await pending.run(self._queue)

@@ -3,9 +3,10 @@
 from typing import Annotated
 
 from annotated_types import Len
+from typing_extensions import TypedDict
 
 from acp_adapter.plugin import Empty, Host, Invocation, SessionRef, SessionView, as_text
-from acp_projections import Event, Unit, replaced
+from acp_projections import Event, EventType, Unit, replaced
 
 Sections = dict[str, str]
 
@@ -15,8 +16,17 @@ class ContextParams(SessionRef):
     text: str | None
 
 
+class ContextSetData(TypedDict):
+    section: str
+    text: str | None
+
+
+SET = EventType("context/set", ContextSetData)
+
+
 def apply(sections: Sections, event: Event) -> Sections:
-    after = {**sections, as_text(event.data.get("section")): as_text(event.data.get("text"))}
+    data = SET.data(event)
+    after = {**sections, as_text(data.get("section")): as_text(data.get("text"))}
     return replaced(sections, {name: text for name, text in after.items() if text})
 
 
@@ -24,7 +34,7 @@ SECTIONS: Unit[Sections] = Unit(
     key="@context",
     schema=Sections,
     state_version=1,
-    events={"context/set"},
+    events={SET.name},
     init=dict,
     apply=apply,
     view=lambda sections: sections,
@@ -33,7 +43,7 @@ SECTIONS: Unit[Sections] = Unit(
 
 
 async def set_section(call: Invocation, params: ContextParams) -> Empty:
-    await call.append("context/set", {"section": params["section"], "text": params["text"]})
+    await call.append(SET.name, ContextSetData(section=params["section"], text=params["text"]))
     return {}
 
 

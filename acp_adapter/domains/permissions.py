@@ -1,6 +1,6 @@
 """Presets that answer the agent's permission requests in the user's place."""
 
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from typing_extensions import TypedDict
 
@@ -15,12 +15,16 @@ from acp_adapter.plugin import (
     Verdict,
     as_text,
 )
-from acp_projections import Event, Unit
+from acp_projections import Event, EventType, Unit
 
 Preset = Literal["ask", "read-only", "allow-all"]
 
 NAMES = {"ask": "Ask", "read-only": "Read only", "allow-all": "Allow all"}
 CAVEAT = "A preset governs only what the agent asks about: this is not a sandbox."
+_ALLOWS_ALL = (
+    "Permissions: allow-all. The agent's requests are allowed without asking you. "
+    "`/permissions ask` ends that."
+)
 _CHOOSE = f"choose one of {', '.join(NAMES)}"
 
 
@@ -34,8 +38,15 @@ class Permissions(TypedDict):
     options: list[PermissionOption]
 
 
+class PresetData(TypedDict):
+    preset: Preset
+
+
+PRESET = EventType("permission/preset", PresetData)
+
+
 def apply(preset: str, event: Event) -> str:
-    named = as_text(event.data.get("preset"))
+    named = as_text(PRESET.data(event).get("preset"))
     return named if named in NAMES else "ask"
 
 
@@ -47,7 +58,7 @@ PERMISSIONS = Unit(
     key="permissions",
     schema=Permissions,
     state_version=1,
-    events={"permission/preset"},
+    events={PRESET.name},
     init=lambda: "ask",
     apply=apply,
     view=view,
@@ -63,24 +74,37 @@ def decide(session: SessionView, request: AgentRequest) -> Verdict | None:
 
 def distrust_import(log: Log) -> None:
     if log.state("permissions") == "allow-all":
-        log.append("permission/preset", {"preset": "ask"})
+        log.append(PRESET.name, PresetData(preset="ask"))
 
 
 def describe(value: Permissions) -> Json:
-    return {"name": "Permissions", "description": CAVEAT, "type": "select", **value}
+    """Editors show the name of the chosen value, and not that of the option."""
+    options = [
+        {**each, "name": f"Permissions: {each['name'].lower()}"} for each in value["options"]
+    ]
+    return {
+        "name": "Permissions",
+        "description": CAVEAT,
+        "type": "select",
+        **value,
+        "options": options,
+    }
 
 
 def choose(log: Log, value: Any) -> None:
     if value not in NAMES:
         raise InvalidParams(f"Invalid params: value: {_CHOOSE}.")
-    log.append("permission/preset", {"preset": value})
+    # Zed repeats the last choice in each new thread, where its user may not expect it.
+    if value == "allow-all" and log.state("permissions") != value:
+        log.notice(_ALLOWS_ALL)
+    log.append(PRESET.name, PresetData(preset=value))
 
 
 async def command(call: Invocation) -> str:
     if preset := call.args.lower():
         if preset not in NAMES:
             raise ValueError(f"There is no such preset: {_CHOOSE}.")
-        await call.append("permission/preset", {"preset": preset})
+        await call.append(PRESET.name, PresetData(preset=cast(Preset, preset)))
     return f"Permissions: {call.state('permissions')}. {CAVEAT}"
 
 

@@ -1,12 +1,16 @@
 """Plan mode: what is in force, and whether a request for a change is waiting."""
 
+from typing import Any
+
 from typing_extensions import TypedDict
 
 from acp_adapter.plugin import (
     AgentRequest,
     AgentView,
     Host,
+    InvalidParams,
     Invocation,
+    Json,
     Log,
     SessionView,
     Setting,
@@ -14,7 +18,7 @@ from acp_adapter.plugin import (
     Verdict,
     as_text,
 )
-from acp_projections import Event, Unit, changed
+from acp_projections import Event, EventType, Unit, changed
 
 INSTRUCTION = (
     "Plan mode is on. Read and search as you need, but change nothing: write no files and run no "
@@ -32,13 +36,20 @@ class PlanState(TypedDict):
     wanted: bool | None
 
 
+class PlanModeData(TypedDict):
+    active: bool
+
+
+MODE = EventType("plan/mode", PlanModeData)
+
+
 def asks_for_plan(args: str) -> bool:
     return args.strip().lower() != "off"
 
 
 def apply(state: PlanState, event: Event) -> PlanState:
-    if event.type == "plan/mode":
-        return changed(state, active=event.data.get("active") is True, wanted=None)
+    if event.type == MODE.name:
+        return changed(state, active=MODE.data(event).get("active") is True, wanted=None)
     if event.data.get("name") == "plan":
         return changed(state, wanted=asks_for_plan(as_text(event.data.get("args"))))
     return state
@@ -52,27 +63,36 @@ PLAN = Unit(
     key="plan",
     schema=Plan,
     state_version=1,
-    events={"command/run", "plan/mode"},
+    events={"command/run", MODE.name},
     init=lambda: PlanState(active=False, wanted=None),
     apply=apply,
     view=view,
 )
 
 
+def is_plan(value: str | bool) -> bool:
+    """Copilot names its modes by URLs, such as `https://…/session-modes#plan`."""
+    return isinstance(value, str) and value.rpartition("#")[2] == "plan"
+
+
 def native(agent: AgentView | None) -> Setting | None:
     """The agent's own plan mode: a mode, else any select option, with the value `plan`."""
-    return next((s for s in (agent.settings if agent else ()) if "plan" in s.values), None)
+    return next((s for s in (agent.settings if agent else ()) if any(map(is_plan, s.values))), None)
 
 
 def is_planning(agent: AgentView | None) -> bool:
     setting = native(agent)
-    return setting is not None and setting.value == "plan"
+    return setting is not None and is_plan(setting.value)
+
+
+def way_in(setting: Setting) -> str | bool:
+    return next(filter(is_plan, setting.values))
 
 
 def way_out(setting: Setting) -> str | bool:
-    others = [value for value in setting.values if value != "plan"]
+    others = [value for value in setting.values if not is_plan(value)]
     return next((value for value in (setting.previous, "default") if value in others), None) or (
-        others[0] if others else "plan"
+        others[0] if others else way_in(setting)
     )
 
 
@@ -82,16 +102,16 @@ async def take_effect(turn: Turn) -> None:
     if setting is not None and is_planning(turn.agent) != target:
         starts_in_plan = not target and state["wanted"] is None and setting.previous is None
         if not starts_in_plan:
-            await turn.choose(setting.id, "plan" if target else way_out(setting))
+            await turn.choose(setting.id, way_in(setting) if target else way_out(setting))
     active = target or is_planning(turn.agent)
     # `follow` has logged a switch that worked, and a newer request is for the next turn.
     if turn.state("plan") is state and (state["wanted"] is not None or state["active"] != active):
-        await turn.append("plan/mode", {"active": active})
+        await turn.append(MODE.name, PlanModeData(active=active))
 
 
 def follow(log: Log, before: AgentView) -> None:
     if (active := is_planning(log.agent)) != is_planning(before):
-        log.append("plan/mode", {"active": active})
+        log.append(MODE.name, PlanModeData(active=active))
 
 
 def is_emulated(session: SessionView) -> bool:
@@ -100,6 +120,27 @@ def is_emulated(session: SessionView) -> bool:
 
 def refuse_changes(session: SessionView, request: AgentRequest) -> Verdict | None:
     return "reject" if request.changes_things and is_emulated(session) else None
+
+
+def needs_option(session: SessionView) -> bool:
+    """An editor shows an agent's own plan mode among that agent's modes."""
+    return any(session.value("plan").values()) and native(session.agent) is None
+
+
+def describe(plan: Plan) -> Json:
+    return {
+        "name": "Plan mode",
+        "description": "The agent is told to change nothing, and is refused if it asks to.",
+        "type": "select",
+        "currentValue": "on" if plan["active"] != plan["pending"] else "off",
+        "options": [{"value": value, "name": f"Plan mode: {value}"} for value in ("on", "off")],
+    }
+
+
+def choose(log: Log, value: Any) -> None:
+    if value not in ("on", "off"):
+        raise InvalidParams("Invalid params: value: choose on or off.")
+    log.append(MODE.name, PlanModeData(active=value == "on"))
 
 
 async def command(call: Invocation) -> str | None:
@@ -114,6 +155,7 @@ async def command(call: Invocation) -> str | None:
 def setup(host: Host) -> None:
     host.projections.register(PLAN)
     host.commands.register("plan", "Plan before changing anything", command, hint="off | MESSAGE")
+    host.editor.option("emulated-plan", "plan", describe, choose, when=needs_option)
     host.hooks.on_turn_start(take_effect)
     host.hooks.on_settings(follow)
     host.hooks.on_request(refuse_changes)

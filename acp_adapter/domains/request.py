@@ -1,10 +1,11 @@
 """The agent, model and options that a turn runs with."""
 
-from typing import Any, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Host, Json, Log, Turn, as_object, last_value
+from acp_adapter.plugin import Host, Json, Log, Turn, as_object, fits, last_value
+from acp_projections import Event, EventType, Unit, replaced
 
 
 class RequestHeader(TypedDict):
@@ -18,6 +19,17 @@ class RequestContext(TypedDict):
     provider: str
     model: str
     contextWindow: NotRequired[int]
+
+
+class RequestHeaderData(TypedDict):
+    header: RequestHeader
+    reason: Literal["initial", "change"]
+
+
+HEADER_EVENT = EventType("request/header", RequestHeaderData)
+CONTEXT_EVENT = EventType("request/context", RequestContext)
+
+Windows = dict[str, dict[str, int]]
 
 
 def canonical(header: Json) -> Json:
@@ -35,34 +47,60 @@ def canonical(header: Json) -> Json:
 HEADER = last_value(
     "requestHeader",
     RequestHeader,
-    "request/header",
+    HEADER_EVENT.name,
     lambda data: canonical(as_object(data.get("header"))),
 )
-CONTEXT = last_value("requestContext", RequestContext, "request/context", lambda data: data)
+CONTEXT = last_value("requestContext", RequestContext, CONTEXT_EVENT.name, lambda data: data)
+
+
+def with_window(windows: Windows, event: Event) -> Windows:
+    data = CONTEXT_EVENT.data(event)
+    if not fits(RequestContext, data) or data.get("contextWindow", 0) <= 0:
+        return windows
+    models = {**windows.get(data["provider"], {}), data["model"]: data["contextWindow"]}
+    return replaced(windows, {**windows, data["provider"]: models})
+
+
+# By agent and model, so that a hand-over fits an agent that comes back.
+WINDOWS: Unit[Windows] = Unit(
+    key="@contextWindows",
+    schema=Windows,
+    state_version=1,
+    events={CONTEXT_EVENT.name},
+    init=dict,
+    apply=with_window,
+    view=lambda windows: windows,
+    served=False,
+)
 
 
 async def log_changes(turn: Turn) -> None:
     if (agent := turn.agent) is None:
         return
-    model = {"provider": agent.name, "model": agent.model}
+    model = RequestContext(provider=agent.name, model=agent.model)
     options = {s.id.removeprefix("@"): s.value for s in agent.settings if s.category != "model"}
-    header = {"config": {**model, "options": options} if options else model}
+    header = RequestHeader(config={**model, "options": options} if options else {**model})
     if header != (last := turn.value(HEADER.key)):
         await turn.append(
-            "request/header", {"header": header, "reason": "change" if last else "initial"}
+            HEADER_EVENT.name,
+            RequestHeaderData(header=header, reason="change" if last else "initial"),
         )
     if not model.items() <= (turn.value(CONTEXT.key) or {}).items():
-        await turn.append("request/context", model)
+        await turn.append(CONTEXT_EVENT.name, model)
 
 
 def learn_window(log: Log, update: Json) -> None:
-    context, size = log.value(CONTEXT.key), update.get("size")
-    if context and type(size) is int and size != context.get("contextWindow"):
-        log.append("request/context", {**context, "contextWindow": size})
+    """Between turns, the agent or model that reports may not be that of the last turn."""
+    last, agent, size = log.value(CONTEXT.key), log.agent, update.get("size")
+    if last and agent and type(size) is int:
+        context = RequestContext(provider=agent.name, model=agent.model, contextWindow=size)
+        if context != last:
+            log.append(CONTEXT_EVENT.name, context)
 
 
 def setup(host: Host) -> None:
     host.projections.register(HEADER)
     host.projections.register(CONTEXT)
+    host.projections.register(WINDOWS)
     host.hooks.on_turn_start(log_changes)
     host.hooks.on_update("usage_update", learn_window)

@@ -2,6 +2,7 @@
 
 from textwrap import shorten
 
+from acp_adapter.domains import title
 from acp_adapter.plugin import Host, Invocation, as_object
 
 _SUM_UP = (
@@ -23,7 +24,11 @@ async def compact(call: Invocation) -> str:
 
 
 async def fork(call: Invocation) -> str:
-    return f"Forked to the session {await call.fork()}"
+    parents, id = call.value("title"), await call.fork()
+    named = f' "{title.of_fork(parents, id)}"' if parents else ""
+    return (
+        f"To go on in the fork{named}, open it from your editor's history. It is the session {id}"
+    )
 
 
 async def list_commands(call: Invocation) -> str:

@@ -14,27 +14,31 @@ from acp_adapter.plugin import (
     as_object,
     as_text,
     content_text,
+    first_text,
     is_injected,
     last_value,
 )
-from acp_projections import Event
+from acp_projections import Event, EventType
 
 _FROM_PROMPT_CHARS, _LONGEST = 60, 500
 _ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
 _INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_FORK_MARK = re.compile(r"^Fork [0-9a-f]{4}: ")
 _COMMAND = re.compile(r"\s*/[^\s/]+(\s|$)")
 
 
 class TitleData(TypedDict):
     title: Annotated[str, MinLen(1)]
+    messageSeqs: NotRequired[list[int]]
     source: NotRequired[Json]
 
 
-TITLE = last_value("title", str, "session/title", lambda data: data.get("title"))
+TITLED = EventType("session/title", TitleData)
+TITLE = last_value("title", str, TITLED.name, lambda data: data.get("title"))
 AUTHOR = last_value(
     "@titleAuthor",
     str,
-    "session/title",
+    TITLED.name,
     lambda data: as_object(data.get("source")).get("kind", "user"),
     served=False,
 )
@@ -46,16 +50,18 @@ def one_line(text: str, longest: int = _LONGEST) -> str:
     return line if len(line) <= longest else line[: longest - 1].rstrip() + "…"
 
 
-def written(title: str, kind: str) -> Json:
-    return {"title": title, "messageSeqs": [], "source": {"kind": kind}}
+def written(title: str, kind: str, *seqs: int, **source: str) -> TitleData:
+    return {"title": title, "messageSeqs": [*seqs], "source": {"kind": kind, **source}}
 
 
 def from_first_prompt(log: Log, event: Event) -> None:
     if log.value("title") is not None or event.data["source"]["kind"] != "user":
         return
-    text = content_text(event.data["content"]).lstrip().partition("\n")[0]
+    blocks = event.data["content"]
+    at, _ = first_text(blocks)
+    text = content_text(blocks[at:]).lstrip().partition("\n")[0]
     if not _COMMAND.match(text) and (title := one_line(text, _FROM_PROMPT_CHARS)):
-        log.append("session/title", written(title, "fallback") | {"messageSeqs": [event.seq]})
+        log.append(TITLED.name, written(title, "fallback", event.seq))
 
 
 def from_agent(log: Log, update: Json) -> None:
@@ -63,8 +69,19 @@ def from_agent(log: Log, update: Json) -> None:
     # Some agents take the start of their first prompt, which may be a hand-over.
     is_news = title and title != log.value("title") and not is_injected(title)
     if is_news and log.value(AUTHOR.key) != "user":
-        source = {"kind": "provider", "provider": log.agent.name if log.agent else "agent"}
-        log.append("session/title", written(title, "provider") | {"source": source})
+        provider = log.agent.name if log.agent else "agent"
+        log.append(TITLED.name, written(title, "provider", provider=provider))
+
+
+def of_fork(parents: str, fork_id: str) -> str:
+    """The mark comes first, since lists cut a long title short. The id tells forks apart."""
+    return one_line(f"Fork {fork_id[:4]}: {_FORK_MARK.sub('', parents)}")
+
+
+def from_parent(log: Log) -> None:
+    if parents := log.value("title"):
+        kind = "user" if log.value(AUTHOR.key) == "user" else "fallback"
+        log.append(TITLED.name, written(of_fork(parents, log.session_id), kind))
 
 
 def without_title(update: Json) -> Json | None:
@@ -79,15 +96,16 @@ def present(title: str | None) -> Json | None:
 async def rename(call: Invocation) -> str:
     if not (title := one_line(call.args)):
         raise ValueError("Give the new title: /rename TITLE")
-    await call.append("session/title", written(title, "user"))
+    await call.append(TITLED.name, written(title, "user"))
     return f"Renamed to: {title}"
 
 
 def setup(host: Host) -> None:
     host.projections.register(TITLE)
     host.projections.register(AUTHOR)
-    host.events.open("session/title", TitleData)
+    host.events.open(TITLED.name, TitleData)
     host.hooks.on_event("user/message", from_first_prompt)
+    host.hooks.on_fork(from_parent)
     host.hooks.on_update("session_info_update", from_agent)
     host.editor.rewrite("session_info_update", without_title)
     host.editor.present("title", present)

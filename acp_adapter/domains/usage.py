@@ -1,10 +1,11 @@
 """How full the model's context is, and the cost so far, as the agent last reported them."""
 
-from typing import NotRequired
+from typing import NotRequired, cast
 
 from typing_extensions import TypedDict
 
 from acp_adapter.plugin import Host, Json, Log, last_value
+from acp_projections import EventType
 
 
 class Cost(TypedDict):
@@ -18,12 +19,13 @@ class Usage(TypedDict):
     cost: NotRequired[Cost]
 
 
-USAGE = last_value("usage", Usage, "usage/report", lambda data: data)
+REPORT = EventType("usage/report", Usage)
+USAGE = last_value("usage", Usage, REPORT.name, lambda data: data)
 
 
 def report(log: Log, update: Json) -> None:
     given = {key: update[key] for key in Usage.__annotations__ if update.get(key) is not None}
-    log.append("usage/report", given)
+    log.append(REPORT.name, cast(Usage, given))
 
 
 def setup(host: Host) -> None:

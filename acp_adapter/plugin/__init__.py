@@ -15,7 +15,7 @@ from acp_adapter.plugin.api import (
 from acp_adapter.plugin.host import Host
 from acp_adapter.plugin.settings import AgentView, Setting
 from acp_adapter.plugin.values import fits, is_injected, last_value
-from acp_wire.acp import content_text
+from acp_wire.acp import content_text, first_text
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import Conflict, InvalidParams
 from acp_wire.models import Empty, SessionRef
@@ -40,6 +40,7 @@ __all__ = [
     "as_objects",
     "as_text",
     "content_text",
+    "first_text",
     "fits",
     "is_injected",
     "last_value",

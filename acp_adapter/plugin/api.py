@@ -57,6 +57,9 @@ class Log(SessionView, Protocol):
     def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Add an event, and give its seq. Values show it at once."""
 
+    def notice(self, text: str) -> None:
+        """Add a line for the user to the transcript. No model sees it."""
+
 
 class Turn(SessionView, Protocol):
     """A turn whose prompt the agent has not got yet."""

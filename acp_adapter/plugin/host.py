@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from acp_adapter.plugin import registrations as kinds
-from acp_adapter.plugin.api import Log
+from acp_adapter.plugin.api import Log, SessionView
 from acp_adapter.plugin.registrations import Registrations, check_plugin_event_type
 from acp_adapter.plugin.table import Disposer
 from acp_projections import Unit
@@ -103,9 +103,15 @@ class Editor(_Part):
         key: str,
         describe: Callable[[Any], Json],
         choose: Callable[[Log, Any], None],
+        *,
+        when: Callable[[SessionView], bool] | None = None,
     ) -> Disposer:
-        """A config option beside the agent's, described from the value of `key`."""
-        return self._keep(self._registered.options.add(kinds.Option(id, key, describe, choose), id))
+        """A config option beside the agent's, described from the value of `key`.
+
+        With `when`, it is offered only while that holds.
+        """
+        option = kinds.Option(id, key, describe, choose, when)
+        return self._keep(self._registered.options.add(option, id))
 
 
 class Hooks(_Part):
@@ -126,6 +132,10 @@ class Hooks(_Part):
     def on_import(self, hook: kinds.ImportHook) -> Disposer:
         """Runs in the transaction that imports a log, after its last event."""
         return self._keep(self._registered.import_hooks.add(hook))
+
+    def on_fork(self, hook: kinds.ForkHook) -> Disposer:
+        """Runs in the transaction that makes a fork, but not for `session.fork`, an exact copy."""
+        return self._keep(self._registered.fork_hooks.add(hook))
 
     def on_turn_start(self, hook: kinds.TurnHook) -> Disposer:
         """Runs once the agent is ready for a turn, before it gets the prompt."""

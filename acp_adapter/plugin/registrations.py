@@ -25,6 +25,7 @@ EventHook = Callable[[Log, Event], None]
 UpdateHook = Callable[[Log, Json], None]
 SettingsHook = Callable[[Log, AgentView], None]
 ImportHook = Callable[[Log], None]
+ForkHook = Callable[[Log], None]
 TurnHook = Callable[[Turn], Awaitable[None]]
 RequestHook = Callable[[SessionView, AgentRequest], Verdict | None]
 Rewrite = Callable[[Json], Json | None]
@@ -57,6 +58,7 @@ class Option(NamedTuple):
     key: str
     describe: Callable[[Any], Json]
     choose: Callable[[Log, Any], None]
+    when: Callable[[SessionView], bool] | None
 
 
 class Registrations:
@@ -75,6 +77,7 @@ class Registrations:
         self.update_hooks = Table[tuple[str, UpdateHook]]("hook")
         self.settings_hooks = Table[SettingsHook]("hook")
         self.import_hooks = Table[ImportHook]("hook")
+        self.fork_hooks = Table[ForkHook]("hook")
         self.turn_hooks = Table[TurnHook]("hook")
         self.request_hooks = Table[RequestHook]("hook")
         self.problems: dict[str, str] = {}

@@ -14,6 +14,8 @@ def merged(log: AsyncLog, settings: Settings, agents: list[Json]) -> list[Json]:
     for option in log.plugins.options:
         if option.key in log.fold:
             with log.faults.isolating(option.describe):
+                if option.when and not option.when(log):
+                    continue
                 described = freeze(option.describe(log.fold.value(option.key)))
                 if not (isinstance(described, dict) and "currentValue" in described):
                     raise TypeError("an option's description must be an object with a currentValue")

@@ -9,6 +9,7 @@ from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_requests import PERMISSION, rejection
 from acp_adapter.server.catalog import Catalog
+from acp_adapter.server.context_windows import ContextWindows
 from acp_adapter.server.feed import Feed
 from acp_adapter.server.frames import Subscription
 from acp_adapter.server.open_session import OpenSession
@@ -48,6 +49,7 @@ class ClientConnection:
         """For each running command, what cancels it."""
         self._is_ending = False
         self._subscriptions: dict[str, Subscription | None] = {}
+        self._context_windows = ContextWindows()
         logs.on_deleted = self._drop
 
     def session(self, log: AsyncLog, params: Json | None = None) -> OpenSession:
@@ -59,7 +61,7 @@ class ClientConnection:
                 params or {"cwd": log.snapshot.info.cwd, "mcpServers": []},
                 self.peer,
                 lambda: self.initialize,
-                lambda _: self.options.hand_over_chars,
+                self._hand_over_chars,
                 self.tasks,
             )
             if self._is_ending:
@@ -125,7 +127,13 @@ class ClientConnection:
     async def ready(self) -> None:
         await self.peer.output.room(_MOST_UNREAD)
 
+    def _hand_over_chars(self, log: AsyncLog) -> int:
+        for session in self.sessions.values():
+            self._context_windows.learn(session.log)
+        return self.options.hand_over_chars or self._context_windows.hand_over_chars(log)
+
     async def _close(self, session: OpenSession) -> None:
+        self._context_windows.learn(session.log)
         try:
             await session.close()
         finally:

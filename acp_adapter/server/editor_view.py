@@ -1,5 +1,6 @@
 """How an open session appears to this connection's editor: its feed, commands and options."""
 
+import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +18,8 @@ from acp_adapter.session.settings import Settings
 from acp_wire.codec import Json, as_objects, as_text
 from acp_wire.errors import METHOD_NOT_FOUND, RpcError
 from acp_wire.jsonrpc import encode_notification
+
+_REPEAT_COMMANDS_AFTER = (0.25, 0.75, 1.5, 3, 6)
 
 
 class EditorView:
@@ -93,9 +96,11 @@ class EditorView:
         return config_options.merged(self.log, self._settings(), self._settings().options)
 
     def options_update(self, key: str) -> Json | None:
-        if not any(option.key == key for option in self.log.plugins.options):
+        ids = [option.id for option in self.log.plugins.options if option.key == key]
+        options = self.options() if ids else []
+        if not any(option.get("id") in ids for option in (*options, *self._shown_options)):
             return None
-        self._shown_options = self.options()
+        self._shown_options = options
         return {"sessionUpdate": "config_option_update", "configOptions": self._shown_options}
 
     def show_settings(self, told: bool) -> None:
@@ -122,6 +127,17 @@ class EditorView:
         if self.feed is not None and not (unless_offered and self._agent_commands):
             update = self._agent_commands or {"sessionUpdate": "available_commands_update"}
             self.feed.show({**update, "availableCommands": self.catalog.offered()}, "@commands")
+
+    def repeat_commands(self) -> None:
+        """Zed drops a list that comes while it still draws a reopened thread, however long."""
+        feed = self.feed
+
+        def repeat() -> None:
+            if self.feed is feed:
+                self.show_commands()
+
+        for seconds in _REPEAT_COMMANDS_AFTER:
+            asyncio.get_running_loop().call_later(seconds, repeat)
 
     # What the agent sends.
 

@@ -73,7 +73,7 @@ async def append(request: Request, params: models.AppendParams) -> Json:
 async def fork(request: Request, params: models.ForkParams) -> Json:
     async with _named_log(request) as log:
         request.admission.close()  # the copy is of the log as it is now
-        return {"sessionId": await request.client.logs.fork(log, params.get("atSeq"))}
+        return {"sessionId": await request.client.logs.fork(log, params.get("atSeq"), exact=True)}
 
 
 async def search(request: Request, params: models.SearchParams) -> Json:

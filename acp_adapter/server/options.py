@@ -13,4 +13,5 @@ class Options(NamedTuple):
     projections: bool = True
     checkpoint_events: int = Throttle().events
     checkpoint_seconds: float = Throttle().seconds
-    hand_over_chars: int = 120_000
+    hand_over_chars: int | None = None
+    """None to follow the context window of the agent that reads it."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from acp_adapter.rpc.pipes import Output
-from acp_adapter.server.presentation import message_chunks, updates_of
+from acp_adapter.server.presentation import cancel_mark, message_chunks, updates_of
 from acp_adapter.server.updates import UpdateFeed
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import EventLog
@@ -63,6 +63,8 @@ class Replay:
                 self._transcript.add(loads_trusted(self._amendments.pop(row.seq)))
             self._held_back += len(row.body)
             yield from self._drain(self._held_back > _MOST_HELD_BACK or row.type == TURN_END.name)
+            if row.type == TURN_END.name:
+                yield from cancel_mark(event)
 
     def finish(self) -> Iterator[Json]:
         yield from self._drain(everything=True)

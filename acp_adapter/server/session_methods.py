@@ -100,6 +100,7 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
                     session.dispatch(on.Outdated())
                 await _attach(request, session, replay)
             view.show_commands()
+            call.after_reply.append(view.repeat_commands)
             return view.opening_reply(session.current.opening_reply if session.current else {})
     except RpcError:
         if not was_shown:

@@ -8,7 +8,7 @@ from anyio.abc import TaskGroup
 
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.feed import Feed
-from acp_adapter.server.presentation import adapter_says, fitted, updates_of
+from acp_adapter.server.presentation import Separator, adapter_says, fitted, updates_of
 from acp_adapter.session import settings
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import Appended
@@ -45,6 +45,7 @@ class UpdateFeed(Feed):
         self._audience = audience
         self._foreign: deque[range] = deque()
         self._muted: set[int] = set()
+        self._separator = Separator()
         self._head = update_head(log.session_id)
 
     def note(self, appended: Appended) -> None:
@@ -69,6 +70,7 @@ class UpdateFeed(Feed):
         self.send_unlogged(self.lines([update]), key)
 
     def relay(self, update: Json, other_params: Json) -> bytes:
+        self._separator.note(update)
         params = {"sessionId": self.log.session_id, "update": update, **other_params}
         return encode_notification("session/update", params) + b"\n"
 
@@ -79,6 +81,7 @@ class UpdateFeed(Feed):
         return None
 
     def lines(self, updates: Iterable[Json], end: bytes = _OWN_END) -> bytes:
+        updates = self._separator.separated(updates)
         return b"".join(self._head + text + end for update in updates for text in fitted(update))
 
     def render(self, row: Row) -> bytes:
@@ -87,12 +90,15 @@ class UpdateFeed(Feed):
         foreign = bool(self._foreign) and row.seq in self._foreign[0]
         end = _FOREIGN_END if foreign else _OWN_END
         if row.run and not (foreign and len(row.body) > MAX_PAYLOAD):
+            self._separator.follows_text = True
             return self._head + row.body.replace(b"\n", end + self._head) + end
         if row.type == STREAM:
             datas = (loads_trusted(event)["data"] for event in row.encoded())
             return b"".join(self._streamed(data, foreign) for data in datas)
         if row.seq in self._muted:
             self._muted.remove(row.seq)
+            if row.type in ("user/message", "command/run"):  # the editor shows what was typed
+                self._separator.follows_text = False
         elif row.type in ("tool/result", "tool/amend") and (foreign or b'"error":' in row.body):
             return self.lines(_corrections(row, foreign), end)
         elif row.type in _NARRATED:

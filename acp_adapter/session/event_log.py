@@ -16,7 +16,7 @@ from acp_adapter.store.errors import NoSuchSession, StoreError, damaged_log
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row, events_of
 from acp_projections import Change, Event, Fold, Unit, freeze
-from acp_projections.event_types import Draft
+from acp_projections.event_types import NOTICE, Draft
 from acp_projections.events import STREAM
 from acp_projections.surface import SURFACE, DerivedMessages
 from acp_projections.work import WORK, Work
@@ -241,6 +241,9 @@ class LogWriter:
         if not isinstance(data, dict):
             raise TypeError("an event's data must be a JSON object")
         return self.add(Draft(type, freeze(data)))
+
+    def notice(self, text: str) -> None:
+        self.add(NOTICE({"text": str(text)}))
 
     def add(self, draft: Draft) -> int:
         row = Row.new(self.last_seq + 1, self._time, draft.type, draft.data, draft.surface_op)

@@ -31,7 +31,9 @@ def open_log(store: Store, info: SessionInfo, plugins: Registrations) -> EventLo
     return log
 
 
-def fork(parent: EventLog, at_seq: int | None = None, cwd: str | None = None) -> str:
+def fork(
+    parent: EventLog, at_seq: int | None = None, cwd: str | None = None, exact: bool = False
+) -> str:
     store, last = parent.store, parent.last_seq if at_seq is None else at_seq
     if last > parent.last_seq:
         raise InvalidParams(f"Invalid params: atSeq: the log ends at {parent.last_seq}.")
@@ -45,6 +47,8 @@ def fork(parent: EventLog, at_seq: int | None = None, cwd: str | None = None) ->
             raise NoSuchSession(parent.session_id)
         with log.write() as writer:
             close_all(writer)
+            for hook in () if exact else parent.plugins.fork_hooks:
+                writer.run_hook(hook)
         log.checkpoint()
     return info.id
 

@@ -79,9 +79,13 @@ class OpenLogs:
             await self.release(log)
 
     async def fork(
-        self, parent: AsyncLog, at_seq: int | None = None, cwd: str | None = None
+        self,
+        parent: AsyncLog,
+        at_seq: int | None = None,
+        cwd: str | None = None,
+        exact: bool = False,
     ) -> str:
-        return await parent.read(lambda log: lifecycle.fork(log, at_seq, cwd), is_long=True)
+        return await parent.read(lambda log: lifecycle.fork(log, at_seq, cwd, exact), is_long=True)
 
     async def cancel_turn(self, log: AsyncLog) -> None:
         """Cancel the running turn, whichever process runs it."""

@@ -71,6 +71,25 @@ def test_a_hand_over_keeps_to_its_budget_and_says_so(window, agent, received):
     assert "left out" in resumed.notices()[0]
 
 
+@pytest.mark.parametrize("learnt", ["never", "in an earlier turn", "in another session", "flag"])
+def test_a_hand_over_fits_the_context_window_of_its_reader(window, received, learnt):
+    flags = ["--hand-over-chars", 50_000] if learnt == "flag" else []
+    small = window("--name", "small", "--record", received.path, flags=flags)
+    session = small.new()
+    session.prompt("usage 1 4000" if learnt in ("in an earlier turn", "flag") else "say Hello")
+    if learnt == "in another session":
+        other = small.new()
+        other.prompt("usage 1 4000")
+        other.call("session/close")
+    large = window("--name", "large").resume(session)
+    large.prompt("usage 1 1000000\nbig 10000")
+    large.prompt("say newest")
+    session.prompt("say on")
+    told = received.prompts()[-1][0]
+    assert "newest" in told
+    assert len(told) > 10_000 if learnt in ("never", "flag") else len(told) < 3000
+
+
 def test_a_slash_prompt_goes_alone_and_the_hand_over_waits(window, agent, received):
     session = window(*agent).resume(talked(window(*agent)))
     session.call("context.set", section="style", text="Be brief.")

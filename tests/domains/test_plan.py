@@ -81,3 +81,18 @@ def test_an_agent_with_no_plan_mode_is_instructed_and_refused(window, received):
     session.prompt("/plan off")
     assert session.prompt("write /a.txt text") == "written"
     assert "context: none" in received.prompts()[-1][0]
+
+
+@pytest.mark.parametrize("where", ["none", "mode"])
+def test_an_option_shows_plan_mode_while_the_adapter_stands_in_for_it(window, where):
+    def shown(carrier):
+        return [o["currentValue"] for o in carrier["configOptions"] if o["id"] == "emulated-plan"]
+
+    session = window("--plan", where).new()
+    assert shown(session.reply) == []
+    session.prompt("/plan say Planned")
+    expected = ["on"] if where == "none" else []
+    assert shown([session.reply, *session.updates("config_option_update")][-1]) == expected
+    assert shown(window("--plan", where).load(session).reply) == expected
+    off = session.call("session/set_config_option", configId="emulated-plan", value="off")
+    assert (shown(off), plan(session)) == ([], (False, False))

@@ -103,3 +103,12 @@ def test_the_agent_withdraws_a_request_before_it_has_reached_the_editor(
     assert stage.take(id="early")["error"]["code"] == -32800
     turn.finish()
     assert faults(session.events()) == []
+
+
+def test_an_agents_error_after_a_cancel_is_answered_as_cancelled(staged, stage):
+    session, agent = staged
+    turn = Turn(session, stage)
+    session.cancel()
+    stage.take("session/cancel")
+    agent.refuse(turn.prompt, -32603, message="The operation was aborted.")
+    assert session.editor.result(turn.request) == {"stopReason": "cancelled"}

@@ -150,3 +150,17 @@ def test_an_editor_that_never_reads_stderr_is_not_blocked_by_the_agents_noise(
 def test_an_editor_that_gives_no_stderr_is_served(local, stderr):
     editor = local("--banner", under=["sh", "-c", f'exec 3>&1; "$@" {stderr}', "sh"])
     assert editor.new().prompt("stderr noise\nraw noise\nsay heard") == "heard"
+
+
+def test_what_acp_says_to_ignore_or_to_refuse_leaves_the_session_working(local):
+    editor = local()
+    session = editor.new()
+    editor.notify("_vendor/unknown", sessionId=session.id)
+    editor.notify("$/cancel_request", requestId="never-sent")
+    editor.notify("session/cancel", sessionId="no-such-session")
+    session.cancel()
+    assert session.error("_vendor/unknown")["code"] == -32601
+    assert session.error("session/list", cursor="stale")["code"] == -32602
+    assert editor.call("session/list", cwd="/nowhere") == {"sessions": []}
+    assert editor.call("initialize", protocolVersion=99)["protocolVersion"] == 1
+    assert session.prompt("say Hello") == "Hello"

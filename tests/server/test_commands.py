@@ -74,4 +74,48 @@ def test_fork_copies_the_log_as_it_stood_before_the_command(window):
     session.prompt("say hello")
     before = session.events()
     fork = session.editor.session(session.prompt("/fork").split()[-1])
-    assert fork.events() == before
+    *copied, titled = fork.events()
+    assert (copied, titled["type"]) == (before, "session/title")
+
+
+def test_each_fork_has_a_title_of_its_own_by_which_the_user_can_find_it(window):
+    session = window().new()
+    session.prompt("Plums")
+    answer = session.prompt("/fork")
+    fork = session.editor.session(answer.split()[-1])
+    second = session.editor.session(session.editor.load(fork, "session/fork").reply["sessionId"])
+    exact = session.editor.session(session.call("session.fork")["sessionId"])
+    titles = [each.values()["title"] for each in (session, exact, fork, second)]
+    assert titles == [
+        "Plums",
+        "Plums",
+        f"Fork {fork.id[:4]}: Plums",
+        f"Fork {second.id[:4]}: Plums",
+    ]
+    assert titles[2] in answer
+    assert "history" in answer
+
+
+def test_a_result_stands_apart_from_the_agents_text_live_and_in_replay(window):
+    def before_result(session):
+        chunks = session.updates("agent_message_chunk", "agent_thought_chunk")
+        return [(each["sessionUpdate"], each["content"]["text"][:11]) for each in chunks[-2:]]
+
+    session = window().new()
+    session.prompt("say ```")
+    assert session.prompt("/rename Fenced") == "Renamed to: Fenced"
+    session.prompt("/compact")
+    apart = [("agent_thought_chunk", ""), ("agent_message_chunk", "\n\nCompacted")]
+    assert before_result(session) == apart
+    loaded = window().load(session)
+    assert "\n\nCompacted" in loaded.said()
+
+
+def test_a_cancelled_turn_replays_with_a_mark(window):
+    session = window().new()
+    request = session.hold_turn()
+    session.cancel()
+    session.editor.result(request)
+    assert session.notices() == []
+    assert window().load(session).said() == "working"
+    assert window().load(session).notices() == ["This turn was cancelled."]

@@ -3,6 +3,8 @@ import runpy
 
 from jsonschema import Draft202012Validator
 
+from acp_projections.event_types import HOST_EVENTS
+from tests.support.editor import until
 from tests.support.shared import ROOT
 
 SCHEMA = ROOT / "protocol/schema.json"
@@ -26,3 +28,25 @@ def test_what_the_adapter_sends_fits_the_schema(window):
     check("ProjectionMap", page["projections"]["values"])
     check("CommandList", session.call("command.list"))
     assert None not in page["projections"]["values"].values()
+
+
+def test_every_event_of_a_real_session_fits_its_payload_type(window):
+    definitions = json.loads(SCHEMA.read_text())["$defs"]
+    payloads = definitions["EventMap"]["properties"]
+
+    session = window("--plan", "mode").new()
+    session.call("context.set", section="style", text="Be brief.")
+    session.call("session/set_config_option", configId="permissions", value="allow-all")
+    session.prompt("/goal Ship")
+    session.prompt("usage 1 2\ntitle Two\nask edit Change\nstart-tool execute Build")
+    session.prompt("compacted\nfinish-tool Built\nreply\nsleep 0.05\nsay Late")
+    until(lambda: session.events("aside/start"))
+    for line in ("/plan say Planned", "/goal clear", "/compact"):
+        session.prompt(line)
+
+    events = session.events()
+    of_domains = payloads.keys() - {event.name for event in HOST_EVENTS}
+    assert {event["type"] for event in events} >= of_domains | {"tool/amend", "permission/decided"}
+    for event in events:
+        closed = {"$defs": definitions, **payloads[event["type"]], "unevaluatedProperties": False}
+        Draft202012Validator(closed).validate(event["data"])

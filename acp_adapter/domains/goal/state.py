@@ -1,14 +1,14 @@
 """A goal's shape, its fold, and the changes that each phase allows."""
 
 import time
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired, cast
 from uuid import uuid4
 
 from annotated_types import Interval
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Conflict, InvalidParams, Invocation, Json, fits
-from acp_projections import Event, Unit, replaced
+from acp_adapter.plugin import Conflict, InvalidParams, Invocation, fits
+from acp_projections import Event, EventType, Unit, replaced
 
 DEFAULT_ROUNDS = 256
 
@@ -40,6 +40,22 @@ class GoalValue(TypedDict):
     updatedAt: int
 
 
+class GoalChangeData(TypedDict):
+    """With the members of `GoalValue`, or for the operation `clear` with the last two."""
+
+    kind: Literal["goal/change"]
+    version: int
+    operation: str
+    goal: NotRequired[Goal]
+    roundsStarted: NotRequired[int]
+    createdAt: NotRequired[int]
+    updatedAt: NotRequired[int]
+    cleared: NotRequired[GoalRef]
+    clearedAt: NotRequired[int]
+
+
+CHANGE = EventType("goal/change", GoalChangeData)
+
 # For each operation: the phases that allow it, and the phase after it if that is another.
 TRANSITIONS: dict[str, tuple[tuple[Phase, ...], Phase | None]] = {
     "edit": (("active", "paused", "blocked", "complete"), None),
@@ -52,9 +68,10 @@ TRANSITIONS: dict[str, tuple[tuple[Phase, ...], Phase | None]] = {
 
 
 def apply(state: GoalValue | None, event: Event) -> Any:
-    if event.data.get("operation") == "clear":
+    data = CHANGE.data(event)
+    if data.get("operation") == "clear":
         return None
-    value: Any = {key: event.data.get(key) for key in GoalValue.__annotations__}
+    value: Any = {key: data.get(key) for key in GoalValue.__annotations__}
     return replaced(state, value) if fits(GoalValue, value) else state
 
 
@@ -62,7 +79,7 @@ GOAL: Unit[Any] = Unit(
     key="goal",
     schema=GoalValue | None,
     state_version=1,
-    events={"goal/change"},
+    events={CHANGE.name},
     init=lambda: None,
     apply=apply,
     view=lambda state: state,
@@ -93,9 +110,8 @@ async def create(call: Invocation, objective: str, max_rounds: int | None = None
     goal = Goal(
         id=f"goal-{uuid4()}", revision=1, objective=objective, phase="active", maxGoalRounds=rounds
     )
-    await _log(
-        call, "create", {"goal": goal, "roundsStarted": 0, "createdAt": now, "updatedAt": now}
-    )
+    value = GoalValue(goal=goal, roundsStarted=0, createdAt=now, updatedAt=now)
+    await call.append(CHANGE.name, _change("create", value))
     return _ref(goal)
 
 
@@ -112,22 +128,22 @@ async def change(call: Invocation, operation: str, ref: GoalRef | None, **fields
     if goal["phase"] != "blocked":
         goal.pop("blockedReason", None)
     rounds, now = value["roundsStarted"] + (operation == "round"), max(_now(), value["updatedAt"])
-    await _log(
-        call, operation, {**value, "goal": goal | fields, "roundsStarted": rounds, "updatedAt": now}
-    )
+    value = {**value, "goal": goal | fields, "roundsStarted": rounds, "updatedAt": now}
+    await call.append(CHANGE.name, _change(operation, value))
     return _ref(goal)
 
 
 async def clear(call: Invocation, ref: GoalRef | None) -> None:
     value = current(call, ref)
-    cleared = {"id": value["goal"]["id"], "revision": value["goal"]["revision"] + 1}
-    await _log(call, "clear", {"cleared": cleared, "clearedAt": max(_now(), value["updatedAt"])})
+    data = GoalChangeData(kind="goal/change", version=1, operation="clear")
+    data["cleared"] = GoalRef(id=value["goal"]["id"], revision=value["goal"]["revision"] + 1)
+    data["clearedAt"] = max(_now(), value["updatedAt"])
+    await call.append(CHANGE.name, data)
 
 
-async def _log(call: Invocation, operation: str, data: Json) -> None:
-    await call.append(
-        "goal/change", {"kind": "goal/change", "version": 1, "operation": operation, **data}
-    )
+def _change(operation: str, value: GoalValue) -> GoalChangeData:
+    data = {"kind": CHANGE.name, "version": 1, "operation": operation, **value}
+    return cast(GoalChangeData, data)
 
 
 def _ref(goal: Goal) -> GoalRef:

@@ -4,6 +4,7 @@ export interface Protocol {
   projections: ProjectionMap;
   methods: Methods;
   frames: Frames;
+  events: EventMap;
 }
 export interface ProjectionMap {
   todos: Todo[] | null;
@@ -310,4 +311,232 @@ export interface ProjectionFrame {
   value?: unknown;
   removed?: boolean;
   truncated?: boolean;
+}
+export interface EventMap {
+  "acp/update": UpdateData;
+  "adapter/notice": NoticeData;
+  "agent/bind": BindData;
+  "agent/choice": ChoiceData;
+  "agent/compacted": CompactedData;
+  "aside/end": AsideData;
+  "aside/start": AsideData;
+  "assistant/message": AssistantMessageData;
+  "command/done": CommandDoneData;
+  "command/run": CommandRunData;
+  "context/set": ContextSetData;
+  "goal/change": GoalChangeData;
+  "permission/asked": PermissionAskedData;
+  "permission/decided": PermissionDecidedData;
+  "permission/preset": PresetData;
+  "plan/mode": PlanModeData;
+  "request/context": RequestContext;
+  "request/header": RequestHeaderData;
+  "session/title": TitleData;
+  "tool/amend": ToolAmendData;
+  "tool/call": ToolCallData;
+  "tool/result": ToolResultData;
+  "turn/end": TurnEndData;
+  "turn/start": TurnStartData;
+  "usage/report": Usage;
+  "user/message": UserMessageData;
+}
+export interface UpdateData {
+  betweenTurns?: string;
+  update: {
+    [k: string]: unknown;
+  };
+  params?: {
+    [k: string]: unknown;
+  };
+}
+export interface NoticeData {
+  text: string;
+}
+export interface BindData {
+  binding: string;
+  agent: string;
+  agentSession: string;
+  machine: string;
+}
+export interface ChoiceData {
+  value: string | boolean;
+  previous: string | boolean | null;
+  machine: string;
+  agent: string;
+  setting: string;
+}
+export interface CompactedData {
+  binding: string;
+}
+export interface AsideData {
+  betweenTurns: string;
+}
+export interface AssistantMessageData {
+  betweenTurns?: string;
+  turn: number;
+  step: number;
+  message: Message;
+  interrupted?: boolean;
+}
+export interface Message {
+  id: string;
+  role: "user" | "assistant";
+  content: {
+    [k: string]: unknown;
+  }[];
+  source: MessageSource;
+}
+export interface MessageSource {
+  kind: string;
+  commandId?: string;
+  plugin?: string;
+  form?: string;
+  sections?: {
+    [k: string]: unknown;
+  }[];
+  binding?: string;
+  provider?: string;
+  model?: string;
+  callId?: string;
+}
+export interface CommandDoneData {
+  commandId: string;
+  kind: "success" | "error";
+  text?: string;
+}
+export interface CommandRunData {
+  commandId: string;
+  name: string;
+  args: string;
+  source: MessageSource;
+  attachments?: {
+    [k: string]: unknown;
+  }[];
+}
+export interface ContextSetData {
+  section: string;
+  text: string | null;
+}
+/**
+ * With the members of `GoalValue`, or for the operation `clear` with the last two.
+ */
+export interface GoalChangeData {
+  kind: "goal/change";
+  version: number;
+  operation: string;
+  goal?: Goal;
+  roundsStarted?: number;
+  createdAt?: number;
+  updatedAt?: number;
+  cleared?: GoalRef;
+  clearedAt?: number;
+}
+export interface PermissionAskedData {
+  betweenTurns?: string;
+  id: string;
+  toolCall: {
+    [k: string]: unknown;
+  };
+  options: {
+    [k: string]: unknown;
+  }[];
+}
+export interface PermissionDecidedData {
+  betweenTurns?: string;
+  id: string;
+  outcome: {
+    [k: string]: unknown;
+  };
+  by: "user" | "preset" | "adapter";
+}
+export interface PresetData {
+  preset: "ask" | "read-only" | "allow-all";
+}
+export interface PlanModeData {
+  active: boolean;
+}
+export interface RequestHeaderData {
+  header: RequestHeader;
+  reason: "initial" | "change";
+}
+export interface TitleData {
+  title: string;
+  messageSeqs?: number[];
+  source?: {
+    [k: string]: unknown;
+  };
+}
+export interface ToolAmendData {
+  betweenTurns?: string;
+  toolCall: {
+    [k: string]: unknown;
+  };
+  terminalOutput?: boolean;
+  error?: ToolError;
+  continuing?: boolean;
+  binding?: string;
+  callId: string;
+  resultSeq?: number;
+}
+export interface ToolError {
+  name: string;
+  code: string;
+}
+export interface ToolCallData {
+  betweenTurns?: string;
+  turn: number;
+  step: number;
+  callId: string;
+  name: string;
+  arguments: string;
+  toolCall: {
+    [k: string]: unknown;
+  };
+}
+export interface ToolResultData {
+  betweenTurns?: string;
+  turn: number;
+  step: number;
+  toolCall: {
+    [k: string]: unknown;
+  };
+  terminalOutput?: boolean;
+  error?: ToolError;
+  continuing?: boolean;
+  binding?: string;
+  message: Message;
+}
+export interface TurnEndData {
+  turn: number;
+  reason: TurnEndReason;
+  delivered?: Delivered;
+}
+export interface TurnEndReason {
+  kind: "completed" | "aborted" | "max-tokens" | "blocked" | "error" | "interrupted";
+  reason?: {
+    [k: string]: unknown;
+  };
+  error?: TurnError;
+}
+export interface TurnError {
+  message: string;
+  code: string;
+  data?: unknown;
+}
+export interface Delivered {
+  binding: string;
+  from: number;
+  handedOver: boolean;
+}
+export interface TurnStartData {
+  turn: number;
+}
+export interface UserMessageData {
+  id: string;
+  role: "user" | "assistant";
+  content: {
+    [k: string]: unknown;
+  }[];
+  source: MessageSource;
+  betweenTurns?: string;
 }

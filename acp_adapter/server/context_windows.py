@@ -1,0 +1,28 @@
+"""The context windows that agents have reported, and the size of a hand-over that fits one."""
+
+from acp_adapter.session.async_log import AsyncLog
+
+_KEY = "@contextWindows"
+_UNKNOWN_CHARS, _FEWEST_CHARS, _MOST_CHARS = 120_000, 1000, 2_000_000
+# About a sixth of the window in English, and still within it where each character is a token.
+_CHARS_PER_TOKEN = 0.6
+
+
+class ContextWindows:
+    """In tokens, by agent and model, from all the logs that this process has had open."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[str, str], int] = {}
+
+    def learn(self, log: AsyncLog) -> None:
+        for agent, models in (log.state(_KEY) if _KEY in log.fold else {}).items():
+            self._known.update(((agent, model), tokens) for model, tokens in models.items())
+
+    def hand_over_chars(self, log: AsyncLog) -> int:
+        self.learn(log)  # last, so that the session's own report wins
+        tokens = self._known.get((log.agent.name, log.agent.model)) if log.agent else None
+        if tokens is None:
+            return _UNKNOWN_CHARS
+        return max(
+            _FEWEST_CHARS, int(min(tokens, _MOST_CHARS / _CHARS_PER_TOKEN) * _CHARS_PER_TOKEN)
+        )
