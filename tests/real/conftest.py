@@ -16,7 +16,6 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "needs(agents): those it runs, besides its `agent`")
-    config.addinivalue_line("markers", "fault(agents, reason): with these, the adapter fails it")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -27,9 +26,6 @@ def pytest_collection_modifyitems(config, items):
         agent = item.callspec.params.get("agent") if is_ours else None
         needed = [agent, *(each for m in item.iter_markers("needs") for each in m.kwargs["agents"])]
         (kept if {each.name for each in needed if each} <= chosen else dropped).append(item)
-        for mark in list(item.iter_markers("fault")):
-            if agent in mark.kwargs["agents"]:
-                item.add_marker(pytest.mark.xfail(strict=True, reason=mark.kwargs["reason"]))
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
 

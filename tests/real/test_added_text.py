@@ -17,7 +17,6 @@ def fork_with_a_goal(editor):
     return editor.session(editor.load(parent, "session/fork").reply["sessionId"])
 
 
-@pytest.mark.fault(agents=[PI], reason="an added block does not end in a blank line")
 @pytest.mark.parametrize("agent", [PI])
 def test_added_text_stands_apart_for_an_agent_that_runs_blocks_together(rig, agent):
     with rig.editor(agent) as editor:
@@ -31,7 +30,6 @@ def test_added_text_stands_apart_for_an_agent_that_runs_blocks_together(rig, age
     assert before.endswith("\n\n")
 
 
-@pytest.mark.fault(agents=[VIBE], reason="the agent's echo of the added blocks reaches the editor")
 @pytest.mark.parametrize("agent", [VIBE])
 def test_added_text_is_never_shown_as_the_users(rig, agent):
     with rig.editor(agent) as editor:
@@ -47,12 +45,6 @@ def test_added_text_is_never_shown_as_the_users(rig, agent):
     assert replayed.endswith("/goal Harvest the radishesMy own words")
 
 
-answers_a_setting = pytest.mark.fault(
-    agents=[GEMINI], reason="the agent's answer to a mode that the adapter set shows as a message"
-)
-
-
-@answers_a_setting
 @pytest.mark.parametrize("agent", [GEMINI])
 def test_the_answer_to_a_restored_mode_is_neither_shown_nor_logged(rig, agent):
     with rig.editor(agent) as editor:
@@ -70,7 +62,6 @@ def test_the_answer_to_a_restored_mode_is_neither_shown_nor_logged(rig, agent):
         assert str(after.events()).count("[MODE_UPDATE]") == logged
 
 
-@answers_a_setting
 @pytest.mark.parametrize("agent", [GEMINI])
 def test_the_answer_to_the_mode_that_plan_sets_is_neither_shown_nor_logged(rig, agent):
     with rig.editor(agent) as editor:

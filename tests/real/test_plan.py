@@ -23,9 +23,6 @@ OWN_WORDS = {
 }
 with_own_mode = pytest.mark.parametrize("agent", [each for each in AGENTS if each.plan_option])
 with_no_mode = pytest.mark.parametrize("agent", [each for each in AGENTS if not each.plan_option])
-mode_is_a_url = pytest.mark.fault(
-    agents=[COPILOT], reason="a mode whose id is a URL that ends in #plan is not recognised"
-)
 
 
 def value_in(message, agent):
@@ -38,7 +35,6 @@ def shown_option(session, agent):
     return value_in([session.reply, *session.updates("config_option_update")][-1], agent)
 
 
-@mode_is_a_url
 @with_own_mode
 def test_plan_switches_the_agents_own_mode_on_and_off(rig, agent):
     entered, left = OWN_WORDS[agent.name]
@@ -64,7 +60,6 @@ def test_plan_switches_the_agents_own_mode_on_and_off(rig, agent):
     assert cell(agent, "`/plan`") == "its own mode"
 
 
-@mode_is_a_url
 @pytest.mark.parametrize("agent", [COPILOT, GEMINI])
 def test_plan_mode_is_on_once_it_is_chosen_in_the_editors_picker(rig, agent):
     with rig.editor(agent) as editor:
@@ -75,7 +70,6 @@ def test_plan_mode_is_on_once_it_is_chosen_in_the_editors_picker(rig, agent):
         assert session.values()["plan"] == ON
 
 
-@mode_is_a_url
 @with_own_mode
 def test_plan_mode_is_in_force_again_after_a_restart(rig, agent):
     with rig.editor(agent) as editor:
