@@ -28,8 +28,8 @@ def old_connection(location):
         yield execute
 
 
-def write_old_store(location, logs, cwd="/project"):
-    """`logs` has the rows of each session by its id."""
+def write_old_store(location, logs, cwd="/project", inherited=None):
+    """`logs` has the rows of each session by its id, and `inherited` how many a fork began with."""
     with old_connection(location) as execute:
         if "://" in location:
             execute(f"{schema.MIGRATIONS[0]}; UPDATE acp_adapter_format SET version = 1")
@@ -42,8 +42,8 @@ def write_old_store(location, logs, cwd="/project"):
         for id, rows in logs.items():
             [(key,)] = execute(
                 "INSERT INTO sessions (id, cwd, created, updated, listed, inherited)"
-                " VALUES (?, ?, 0, 1, 1, 0) RETURNING key",
-                *(id, cwd),
+                " VALUES (?, ?, 0, 1, 1, ?) RETURNING key",
+                *(id, cwd, (inherited or {}).get(id, 0)),
             )
             for row in rows:
                 execute("INSERT INTO events VALUES (?, ?, ?, ?, ?, ?)", key, *row)

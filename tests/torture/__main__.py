@@ -7,6 +7,7 @@ import shutil
 import sys
 import tempfile
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from tests.support.postgres import MISSING, Cluster
@@ -15,17 +16,19 @@ from tests.torture.run import Run
 
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.torture", description=__doc__)
-    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--kills", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
     given = parser.parse_args()
     with ExitStack() as stack:
-        url = None
-        if given.store == "postgres":
-            url = stack.enter_context(Cluster.find() or sys.exit(MISSING)).fresh_url()
+        cluster = given.store == "postgres" and (Cluster.find() or sys.exit(MISSING))
         directory = Path(tempfile.mkdtemp(prefix="acp-torture-"))
         print(f"Working in {directory}, which is kept if the run fails.", file=sys.stderr)
-        run = Run(url or str(directory / "store"), directory, given.kills, given.seed)
+        if cluster:
+            new_store = stack.enter_context(cluster).fresh_url
+        else:
+            new_store = partial(tempfile.mkdtemp, prefix="store-", dir=directory)
+        run = Run(new_store, directory, given.kills, given.seed)
         problems = run.perform()
     print(f"| Seed {given.seed} | {given.store} |\n|---|---|")
     for name, value in rows(run):
@@ -48,6 +51,11 @@ def rows(run):
         ("Kills: adapters / agents", kills("adapter", "agent")),
         ("Kills during a prompt / command / other call", kills("prompt", "command", "other")),
         ("Kills while a session was opened", kills("opening")),
+        ("Kills during a fork / delete / pause", kills("fork", "delete", "rest")),
+        (
+            "Upgrades from format 1 / kills during one",
+            f"{run.totals['upgrades']} / {kills('upgrade')}",
+        ),
         (
             "Sessions / events, copies included",
             f"{run.totals['sessions']:,} / {run.totals['events']:,}",

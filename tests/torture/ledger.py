@@ -25,6 +25,7 @@ class Record:
         self.chunks = set()
         self.prompts = set()
         self.calls = set()
+        self.outputs = set()
         self.commands = set()
         self.notes = {}
         self.answered = set()
@@ -82,6 +83,7 @@ class Ledger:
             found.append("the settled messages differ from the stream")
         asked = json.dumps(of_type(events, "user/message", "command/run"))
         calls = {event["data"]["callId"] for event in of_type(events, "tool/call")}
+        outputs = json.dumps(of_type(events, "tool/result", "tool/amend"))
         commands = {event["data"]["commandId"] for event in of_type(events, "command/run")}
         notes = {event["seq"]: event["data"] for event in of_type(events, "x/note")}
         missing = {
@@ -90,6 +92,7 @@ class Ledger:
             "chunks": seen.chunks - set(_TOKEN.findall(settled)),
             "prompts": (seen.prompts | seen.answered) - set(_TOKEN.findall(asked)),
             "tool calls": seen.calls - calls,
+            "outputs": seen.outputs - set(_TOKEN.findall(outputs)),
             "commands": seen.commands - commands,
         }
         found += [
@@ -110,6 +113,7 @@ class Ledger:
         seen, kind = self.sessions[id], update["sessionUpdate"]
         if kind in ("tool_call", "tool_call_update"):
             seen.calls.add(update["toolCallId"])
+            seen.outputs.update(_TOKEN.findall(json.dumps(update.get("content"))))
         elif kind == "user_message_chunk":
             seen.prompts.update(_TOKEN.findall(update["content"]["text"]))
         elif kind == "agent_message_chunk" and "_meta" not in update:

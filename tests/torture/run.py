@@ -1,23 +1,32 @@
-"""Four windows on one store, SIGKILL at random moments, and an audit of what is left."""
+"""Four windows on one store, SIGKILL at random moments, and an audit of what is left.
+
+A run has rounds. Each goes on with the last one's sessions, written as a new store of format 1,
+so its first kills fall on the upgrade.
+"""
 
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from random import Random
 
+from acp_adapter.store import open_store
 from tests.reliability.logs import endings
 from tests.reliability.processes import assert_none_left_in, subcommand
+from tests.store.format_1 import write_old_store
+from tests.store.logs import tool_calls, whole
 from tests.support.editor import Editor, adapter_command, of_type, until
 from tests.torture.ledger import Ledger, digest
 from tests.torture.window import Window
 
 WINDOWS, SESSIONS_AT_A_TIME = 4, 3
+_BALLAST, _KILLS_OF_AN_UPGRADE = "ballast", 6
 
 
 class Run:
-    def __init__(self, store, directory, kills, seed):
-        self.store = store
+    def __init__(self, new_store, directory, kills, seed, kills_a_round=60):
+        self.store = None
         self.directory = directory
         self.ledger = Ledger()
         self.active = []
@@ -25,7 +34,14 @@ class Run:
         self.totals = Counter()
         self.turns, self.commands = defaultdict(bool), defaultdict(bool)
         """Whether each was closed by its owner, and not by repair."""
-        self._wanted = kills
+        self.deleted = set()
+        self._new_store = new_store
+        self._random = Random(seed)
+        self._goals = [*range(kills_a_round, kills, kills_a_round), kills]
+        self._wanted = 0
+        self._lengths = {}
+        self._ballast = list(tool_calls(100))
+        """Makes an upgrade last long enough to be killed."""
         self._failed = False
         self._windows = [Window(self, n, Random(f"{seed}/{n}")) for n in range(WINDOWS)]
         self._sessions = []
@@ -42,9 +58,45 @@ class Run:
     def perform(self):
         """Gives the problems found."""
         began = time.monotonic()
+        self.store = self._new_store()
         with self._reader() as editor:
-            self._sessions = [editor.new().id for _ in range(SESSIONS_AT_A_TIME)]
-        self.active = list(self._sessions)
+            self.active = [editor.new().id for _ in range(SESSIONS_AT_A_TIME)]
+        for goal in self._goals:
+            if not self.ledger.problems:
+                self._wanted = goal
+                self._move_to_old_store()
+                self._kill_upgrades()
+                self._perform_round()
+        self.totals["sessions"] = len(self._lengths)
+        self.totals["events"] = sum(self._lengths.values())
+        self.totals["seconds"] = round(time.monotonic() - began)
+        return self.ledger.problems
+
+    def _move_to_old_store(self):
+        with closing(open_store(self.store)) as store:
+            infos = [store.info(id) for id in self.active]
+            logs = {info.id: whole(store, info.key) for info in infos}
+        self.store, self._sessions = self._new_store(), list(self.active)
+        inherited = {info.id: info.inherited for info in infos}
+        logs[_BALLAST] = self._ballast
+        write_old_store(self.store, logs, str(self.directory), inherited)
+        self.totals["upgrades"] += 1
+
+    def _kill_upgrades(self):
+        """The first kills are around the change of schema. The windows finish what is left."""
+        for number in range(_KILLS_OF_AN_UPGRADE):
+            with self._reader() as editor:
+                editor.call("initialize", protocolVersion=1)
+                listing = editor.start("session/list")
+                if number >= _KILLS_OF_AN_UPGRADE // 2:
+                    until(partial(_is_under_way, editor, listing), "the upgrade")
+                time.sleep(self._random.uniform(0, 0.1))
+                editor.kill()
+                if self.is_over or _has_answered(editor, listing):
+                    return
+                self.kills["adapter", "upgrade"] += 1
+
+    def _perform_round(self):
         try:
             with ThreadPoolExecutor(WINDOWS) as pool:
                 self._wait_for([pool.submit(self._work, window) for window in self._windows])
@@ -55,11 +107,13 @@ class Run:
                     window.close()
         self._audit()
         assert_none_left_in(self.directory)
+        with closing(open_store(self.store)) as store:
+            if whole(store, (key := store.info(_BALLAST).key)) != self._ballast:
+                self.ledger.problems.append("the upgrade changed a log")
+            store.delete(key)  # it is no sound conversation
         verdict = subcommand("verify", self.store)
         if verdict.returncode:
             self.ledger.problems.append(f"verify failed: {verdict.stdout}{verdict.stderr}")
-        self.totals["seconds"] = round(time.monotonic() - began)
-        return self.ledger.problems
 
     def _wait_for(self, workers):
         try:
@@ -94,22 +148,34 @@ class Run:
     def _audit(self):
         with self._reader() as reader:
             # A fork is listed even if the window that asked for it died before the reply.
-            for id in {*self._sessions, *_listed(reader)}:
+            listed = set(_listed(reader)) - {_BALLAST}
+            self.ledger.problems += [
+                f"{id} is back after its delete" for id in listed & self.deleted
+            ]
+            for id in {*self._sessions, *listed}:
                 session = reader.session(id)
                 events = session.events()
                 self.ledger.audit(id, events)
                 self._count(events)
+                self._lengths[id] = len(events)
                 session.call("session.unsubscribe")
                 reader.received.clear()
 
     def _count(self, events):
         """A fork copies work and closes what is open. Neither counts again."""
-        self.totals.update(sessions=1, events=len(events))
         for start, ending in zip(of_type(events, "turn/start"), endings(events), strict=False):
             self.turns[digest(start)] |= ending != "interrupted"
         for event in of_type(events, "command/done"):
             by_owner = "interrupted" not in event["data"].get("text", "")
             self.commands[event["data"]["commandId"]] |= by_owner
+
+
+def _has_answered(editor, request):
+    return any(message.get("id") == request for message in editor.received)
+
+
+def _is_under_way(editor, request):
+    return "Upgrading" in editor.stderr or _has_answered(editor, request)
 
 
 def _listed(editor):

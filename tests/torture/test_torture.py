@@ -1,4 +1,6 @@
 import copy
+import tempfile
+from functools import partial
 
 import pytest
 
@@ -7,10 +9,13 @@ from tests.torture.ledger import Ledger
 from tests.torture.run import Run
 
 
-def test_nothing_is_lost_when_adapters_and_agents_are_killed_at_random(store, tmp_path):
-    run = Run(store, tmp_path, kills=12, seed=1)
+def test_nothing_is_lost_when_adapters_and_agents_are_killed_at_random(store, tmp_path, request):
+    new_store = partial(tempfile.mkdtemp, dir=tmp_path)
+    if "://" in store:
+        new_store = request.getfixturevalue("cluster").fresh_url
+    run = Run(new_store, tmp_path, kills=24, seed=1, kills_a_round=20)
     assert run.perform() == []
-    assert run.kills.total() == 12
+    assert run.kills.total() == 24
     assert run.turns
 
 

@@ -1,9 +1,11 @@
 """One editor window: it works on the shared sessions, and starts again whenever it is killed."""
 
 import itertools
+import json
 import os
 import signal
 import threading
+import time
 from contextlib import suppress
 
 from tests.support.editor import SCRIPTED_AGENT, Editor, adapter_command, text_block
@@ -25,7 +27,7 @@ class Window:
         self._pid_file = run.directory / f"agent-{number}.pid"
         options = [*_ABILITIES[number], "--state", "agents", "--commands", "review"]
         agent = [*_NOTING_ITS_PID, self._pid_file.name, *SCRIPTED_AGENT]
-        self._command = adapter_command(run.store, options, agent, ["--checkpoint-events", 50])
+        self._arguments = options, agent, ["--checkpoint-events", 50]
         self._baselines = {}
         self._doing = "opening"
         self._killed = False
@@ -35,7 +37,9 @@ class Window:
         """Ends when the run has had its kills, with the adapter alive and every session open."""
         while self.editor is None:
             self._pid_file.unlink(missing_ok=True)
-            self.editor = Editor(self._command, self._run.directory)
+            self.editor = Editor(
+                adapter_command(self._run.store, *self._arguments), self._run.directory
+            )
             self.editor.answers["session/request_permission"] = _ALLOW
             self._baselines, self._killed, self._fuse = {}, False, None
             try:
@@ -88,6 +92,8 @@ class Window:
             self._cancel: 1,
             self._read: 1,
             self._fork: 1,
+            self._fork_and_delete: 1,
+            self._rest: 1,
         }
         while not self._run.is_over:
             session = self.open(self._random.choice(self._run.active))
@@ -132,6 +138,7 @@ class Window:
             lambda: "think Hmm.",
             lambda: "reply",
             lambda: "tool read Read",
+            self._long_tool_call,
             lambda: "start-tool execute Build",
             lambda: "ask edit Change",
             lambda: f"todos Step {random.random()}",
@@ -139,6 +146,20 @@ class Window:
         ]
         chosen = [step() for step in random.choices(steps, k=random.randint(2, 7))]
         return "\nsleep 0.004\n".join(chosen)
+
+    def _long_tool_call(self):
+        """Each update repeats the output so far."""
+        call, output = {"toolCallId": next(self._tokens).strip("<>")}, ""
+        updates = [{"sessionUpdate": "tool_call", **call, "title": "Test"}]
+        for status in "in_progress", "in_progress", "completed":
+            output += f"{self._random.randbytes(self._random.choice([5, 1500])).hex()} "
+            output += next(self._tokens)
+            shown = {
+                "status": status,
+                "content": [{"type": "content", "content": text_block(output)}],
+            }
+            updates.append({"sessionUpdate": "tool_call_update", **call, **shown})
+        return "\nsleep 0.002\n".join(f"update {json.dumps(update)}" for update in updates)
 
     def _prompt(self, session, lead):
         token = next(self._tokens)
@@ -180,8 +201,21 @@ class Window:
 
     def _fork(self, session):
         """The fork takes its parent's place. It may be cut at any event, and so logs stay short."""
-        self._doing = "other"
+        self._doing = "fork"
         last = session.call("session.history", maxMessages=1)["projections"]["asOfSeq"]
         at = self._random.choice([last, self._random.randint(-1, last)])
         if result := self._call(session, "session.fork", atSeq=at):
             self._run.replace(session.id, result["sessionId"])
+
+    def _fork_and_delete(self, session):
+        """The two share packs, which must outlast the one."""
+        self._doing = "fork"
+        fork = self.editor.session(session.call("session.fork")["sessionId"])
+        self._doing = "delete"
+        fork.call("session/delete")
+        self._run.deleted.add(fork.id)
+
+    def _rest(self, session):
+        """Long enough for an adapter on SQLite to begin its upkeep."""
+        self._doing = "rest"
+        time.sleep(self._random.uniform(0.2, 0.5))
