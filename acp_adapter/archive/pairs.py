@@ -6,8 +6,8 @@ What is open at a log's end is live or awaits repair, and is no fault.
 from collections.abc import Iterator
 from typing import Any
 
-from acp_projections.messages import result_call_id
-from acp_wire.codec import Json, as_object, as_objects, as_text, repair_surrogates
+from acp_projections.messages import message_in, result_call_id
+from acp_wire.codec import Json, as_objects, as_text, repair_surrogates
 
 _CALL, _ASK, _RUN, _ASIDE = "tool/call", "permission/asked", "command/run", "aside/start"
 _CLOSERS = {_CALL: "tool/result", _ASK: "permission/decided"}
@@ -45,7 +45,7 @@ class Pairings:
                 return list(self._close(_ASK, _id(data.get("id")), data))
             case "assistant/message":
                 # Harness names its calls here, and answers those too that never started.
-                blocks = as_objects(as_object(data.get("message")).get("content"))
+                blocks = as_objects(message_in(data).get("content"))
                 calls = (block for block in blocks if block.get("type") == "tool-call")
                 self._announced.update(_id(call.get("id")) for call in calls)
         return []

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from acp_adapter.archive.jsonl import FORMAT, VERSION
 from acp_wire.codec import Json, as_object, as_text
 
-HARNESS_VERSIONS = (0, 4)
+HARNESS_VERSIONS = (0, 3, 4)
 NO_HEADER = (
     'it is not a header, {"type":"session",...}. Import takes an export of acp-adapter or '
     "a DeepSeek Harness log, as UTF-8 JSON lines, plain or zstd"
@@ -43,7 +43,7 @@ def header_of(record: Any) -> Header:
     if type(version) is not int or version not in known:
         raise ValueError(
             f"its format is not known (version {version!r:.20}). This release reads version "
-            f"{VERSION} of its own exports, and DeepSeek Harness's formats 0 and 4"
+            f"{VERSION} of its own exports, and DeepSeek Harness's formats 0, 3 and 4"
         )
     if not as_text(record.get("id")):
         raise ValueError("id must be a string")

@@ -20,9 +20,24 @@ def message_text(message: Json, reasoning: bool = True) -> str:
     return "\n".join(block_text(block) for block in spoken_blocks(message, reasoning))
 
 
+def message_in(data: Json) -> Json:
+    """The message in an event's data. Early Harness logs have its members in the data itself."""
+    if "message" in data or "content" not in data:
+        return as_object(data.get("message"))
+    if "callId" not in data:
+        source = {**as_object(data.get("provenance")), "kind": "model"}
+        return {"role": "assistant", "content": data["content"], "source": source}
+    result = {"toolCallId": data["callId"], "content": data["content"]}
+    return {
+        "role": "user",
+        "content": [{"type": "tool-result", **result, "isError": data.get("isError") is True}],
+        "source": {"kind": "tool", "callId": data["callId"]},
+    }
+
+
 def result_call_id(data: Json) -> str:
     """The call that a `tool/result` answers."""
-    message = as_object(data.get("message"))
+    message = message_in(data)
     return as_text(as_object(message.get("source")).get("callId") or message.get("toolCallId"))
 
 

@@ -10,8 +10,9 @@ from typing_extensions import TypedDict
 
 from acp_projections.events import Event
 from acp_projections.frozen import FrozenList
+from acp_projections.messages import message_in
 from acp_projections.registry import Unit
-from acp_wire.codec import Json, as_object
+from acp_wire.codec import Json
 
 SURFACE_TYPES = frozenset(
     {"user/message", "assistant/message", "tool/result", "system/message", "developer/message"}
@@ -70,7 +71,7 @@ def message_of(event: Event) -> Json | None:
         return None
     if event.type == "user/message":
         return event.data
-    message = as_object(event.data.get("message"))
+    message = message_in(event.data)
     return message if message.get("content") or event.type == "tool/result" else None
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypeAlias
 
-from acp_projections.messages import result_call_id
+from acp_projections.messages import message_in, result_call_id
 from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode
 from acp_projections.open_message import BLOCK_TYPES, OpenMessage
 from acp_projections.runtime_context import is_context
@@ -93,7 +93,7 @@ class Transcript:
             self._show(MessageNode(event["seq"], "user", content, id=id), event)
 
     def _assistant_message(self, event: Event, data: Json) -> None:
-        self._open, message = None, as_object(data.get("message"))
+        self._open, message = None, message_in(data)
         content = [b for b in as_objects(message.get("content")) if b.get("type") != "tool-call"]
         node = MessageNode(event["seq"], "assistant", content, id=as_text(message.get("id")))
         if data.get("interrupted") is True:
@@ -125,7 +125,7 @@ class Transcript:
         self._patch_tool(event, call_id, as_object(data.get("toolCall")) or imported)
 
     def _tool_result(self, event: Event, data: Json) -> None:
-        call = as_object(data.get("toolCall")) or _imported_result(as_object(data.get("message")))
+        call = as_object(data.get("toolCall")) or _imported_result(message_in(data))
         self._patch_tool(event, as_text(call.get("toolCallId")), call, settles=True)
 
     def _tool_amend(self, event: Event, data: Json) -> None:

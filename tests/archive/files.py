@@ -1,12 +1,8 @@
 """Log files, written by hand."""
 
 import json
-import sys
 
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
+from acp_adapter.store.zstd import zstd
 
 TIME = 1_800_000_000_000
 OURS = {"format": "acp-adapter", "version": 1}

@@ -3,6 +3,8 @@ import json
 import subprocess
 from contextlib import closing
 
+import pytest
+
 from acp_adapter.store import open_store
 from tests.archive.files import (
     HARNESS,
@@ -16,6 +18,7 @@ from tests.archive.files import (
     log,
     numbered,
     result,
+    text,
     turn,
     user,
     write,
@@ -54,7 +57,7 @@ REFUSED = {
     "utf16": (GOOD.decode().encode("utf-16"), "line 1: it is not a header"),
     "headless": (GOOD.removeprefix(header()), "line 1: it is not a header"),
     "newer": (header(version=2), "line 1: its format is not known"),
-    "harness3": (header(format={"version": 3}), "line 1: its format is not known"),
+    "harness2": (header(format={"version": 2}), "line 1: its format is not known"),
     "no_id": (header(id=7), "line 1: id must"),
     "created": (header(createdAt=10**18), "line 1: createdAt must"),
     "cwd": (header(cwd=["/"]), "line 1: cwd must"),
@@ -305,3 +308,18 @@ def test_terminal_gets_a_progress_bar(cli, tmp_path):
     assert "[red]file \x1b[" in shown
     assert "━" in shown
     assert shown.endswith("one  5 events from [red]file\n")
+
+
+@sqlite_only
+@pytest.mark.parametrize("version", [0, 3])
+def test_harness_log_with_flat_messages_is_a_sound_conversation(cli, version):
+    asked = {"content": [*text("Reading."), {"type": "tool-call", "id": "t"}], "provenance": {}}
+    answered = {"callId": "t", "content": text("saffron"), "isError": False}
+    events = turn(1, ("assistant/message", asked, "append"), call("t"))
+    events.insert(-1, ("tool/result", answered, "append"))
+    write(cli.cwd, flat=log(events, format={"version": version}))
+    assert cli("import", "flat").stderr == ""
+    assert cli.events("one") == numbered(events)
+    assert "No damage in 1 session" in cli("verify").stdout
+    assert cli.object("search", "saffron")["seq"] == 3
+    assert all(word in cli("show", "--full", "one").stdout for word in ("Reading.", "saffron"))
