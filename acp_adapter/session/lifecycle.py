@@ -1,17 +1,18 @@
 """Open, fork, import and delete whole logs. Calls block, so the server makes them off its loop."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from acp_adapter.plugin.registrations import Registrations
 from acp_adapter.session import checkpoints
-from acp_adapter.session.event_log import EventLog, now_ms
+from acp_adapter.session.event_log import EventLog, LogWriter, now_ms
 from acp_adapter.session.recorder import new_id
 from acp_adapter.session.repair import TURN_LEASE, close_all, repair
 from acp_adapter.store.base import Store
+from acp_adapter.store.drafts import draft, fill, inherit
 from acp_adapter.store.erasure import erase_hidden
-from acp_adapter.store.errors import NoSuchSession, StoreError, reading_log
+from acp_adapter.store.errors import StoreError, reading_log
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.rows import Row
 from acp_wire.errors import InvalidParams
@@ -37,19 +38,13 @@ def fork(
     store, last = parent.store, parent.last_seq if at_seq is None else at_seq
     if last > parent.last_seq:
         raise InvalidParams(f"Invalid params: atSeq: the log ends at {parent.last_seq}.")
-    with store.transaction(durable=True):
-        info = store.create(new_id(), cwd or parent.info.cwd, now_ms(), parent.session_id, last + 1)
+    cwd = cwd or parent.info.cwd
+    with draft(store, new_id(), cwd, now_ms(), parent.session_id, last + 1) as info:
+        inherit(store, parent.info, info.key, last)
         checkpoints.inherit(store, parent.info.key, info.key, last)
-        store.append(info.key, parent.rows(0, last))
         log = EventLog(store, info, parent.plugins)
         log.call_plugin = parent.call_plugin
-        if log.last_seq < last:
-            raise NoSuchSession(parent.session_id)
-        with log.write() as writer:
-            close_all(writer)
-            for hook in () if exact else parent.plugins.fork_hooks:
-                writer.run_hook(hook)
-        log.checkpoint()
+        _finish_copy(log, () if exact else parent.plugins.fork_hooks)
     return info.id
 
 
@@ -63,16 +58,20 @@ def import_rows(
     count: int,
 ) -> None:
     """Take in another store's log of `count` events, whole or not at all."""
-    with store.transaction(durable=True):
-        info = store.create(id, cwd, created, inherited=count)
-        store.append(info.key, rows)
-        log = EventLog(store, info, plugins)
-        with log.write() as writer:
-            close_all(writer)
-            for hook in plugins.import_hooks:
-                writer.run_hook(hook)
-        log.checkpoint()
+    with draft(store, id, cwd, created, None, count) as info:
+        fill(store, info.key, rows)
+        _finish_copy(log := EventLog(store, info, plugins), plugins.import_hooks)
     list(log.take_news())
+
+
+def _finish_copy(log: EventLog, hooks: Iterable[Callable[..., None]]) -> None:
+    """Nobody else can write to a draft, so it is read and folded with no lock held."""
+    writer = LogWriter(log)
+    close_all(writer)
+    for hook in hooks:
+        writer.run_hook(hook)
+    fill(log.store, log.info.key, writer.rows)
+    checkpoints.save(log.store, log.info.key, writer.fold, writer.last_seq)
 
 
 def request_cancel(log: EventLog) -> None:
@@ -98,3 +97,18 @@ def delete(log: EventLog) -> None:
 def erase(store: Store, session: int) -> None:
     store.delete(session)
     erase_hidden(store)
+
+
+def delete_if_idle(store: Store, info: SessionInfo, *, dry_run: bool = False) -> bool:
+    """Unless a turn runs, or it has changed since `info` was read. `erase_hidden` must follow."""
+    if (lease := store.lease(f"{info.id}/{TURN_LEASE}")) is None:
+        return False
+    try:
+        if dry_run:
+            return True
+        with store.transaction(info.key, durable=True):
+            if is_unchanged := store.info(info.id) == info:
+                store.delete(info.key)
+        return is_unchanged
+    finally:
+        lease.release()

@@ -38,6 +38,11 @@ class AsyncStore:
         return self._direct.store()
 
     @property
+    def opened(self) -> Store | None:
+        """The store that `run` works on, if it is open."""
+        return self._main.opened
+
+    @property
     def local(self) -> Store | None:
         """The store, if it is open and the loop may call it. A taken lock raises `StoreBusy`."""
         store = self._main.opened

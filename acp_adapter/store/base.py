@@ -19,7 +19,7 @@ from acp_adapter.store.summary import Summary
 from acp_adapter.store.text import storable
 from acp_projections.events import STREAM
 
-__all__ = ["PAGE_BYTES", "PAGE_ROWS", "Lease", "Store"]
+__all__ = ["PAGE_BYTES", "PAGE_ROWS", "DamageHandler", "Lease", "Store"]
 
 LOOSE_COLUMNS = ", ".join(LooseRow._fields)
 TABLES_OF_A_SESSION = ("checkpoints", "loose_rows", "links")

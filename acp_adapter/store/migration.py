@@ -12,7 +12,7 @@ from contextlib import suppress
 from acp_adapter.store.base import PAGE_ROWS, Store
 from acp_adapter.store.database import marks
 from acp_adapter.store.errors import StoreBusy, StoreError
-from acp_adapter.store.packer import pack_next, sessions_with_loose_rows
+from acp_adapter.store.packer import pack_next, sessions_to_pack
 from acp_adapter.store.records import FORMAT_VERSION
 from acp_adapter.store.rows import Row
 from acp_adapter.store.summary import SUMMED_TYPES, Summary
@@ -85,7 +85,7 @@ def _finish(store: Store, total_bytes: int) -> None:
     try:
         logger.warning("%s: 0%%", _UPGRADING)
         done, reported_at = 0, time.monotonic()
-        for session in sessions_with_loose_rows(store):
+        for session in sessions_to_pack(store):
             last = store.last_seq(session)
             while packed := pack_next(store, session, last):
                 done += packed

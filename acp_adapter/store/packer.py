@@ -68,13 +68,13 @@ def pack_next(
     return max(stretch.stored_bytes, 1)
 
 
-def sessions_with_loose_rows(store: Store) -> list[int]:
+def sessions_to_pack(store: Store) -> list[int]:
+    """Those with a loose row that is not of the stream."""
     # From key to key, since DISTINCT would read every row.
-    sql = """
+    first = f"SELECT min(session) FROM loose_rows WHERE type <> '{STREAM}'"
+    sql = f"""
         WITH RECURSIVE found (key) AS (
-            SELECT min(session) FROM loose_rows UNION ALL
-            SELECT (SELECT min(session) FROM loose_rows WHERE session > key) FROM found
-            WHERE key IS NOT NULL
+            {first} UNION ALL SELECT ({first} AND session > key) FROM found WHERE key IS NOT NULL
         ) SELECT key FROM found WHERE key IS NOT NULL
     """
     return [key for (key,) in store.execute(sql)]

@@ -9,7 +9,7 @@ import time
 from tests.benchmarks import docs, report
 from tests.benchmarks.bench import Bench, progress
 from tests.benchmarks.machine import file_system
-from tests.benchmarks.measures import agent_work, delays, fleet, growth, relaying
+from tests.benchmarks.measures import agent_work, big_jobs, delays, fleet, growth, relaying
 from tests.benchmarks.program import Failure
 from tests.benchmarks.results import Target
 
@@ -20,7 +20,7 @@ MEASURES = {
         *(agent_work.tools, agent_work.spaced, agent_work.captures, agent_work.disk),
         *(agent_work.cumulative, agent_work.paced, agent_work.idle),
         *(growth.size, growth.tail, growth.listing, growth.load, growth.fork, growth.handover),
-        *(delays.interrupt, delays.windows, fleet.fleet),
+        *(delays.interrupt, delays.windows, big_jobs.stalls, fleet.fleet),
     )
 }
 

@@ -40,7 +40,11 @@ def no_relay(home, agent=SCRIPTED_AGENT):
 
 
 def adapter(home, store, agent):
-    return Program([_SCRIPTS / "acp-adapter", "--store", store, "--", *agent], home)
+    return Program(subcommand(store, "--", *agent), home)
+
+
+def subcommand(store, *words):
+    return [_SCRIPTS / "acp-adapter", "--store", store, *words]
 
 
 def size_of(store):

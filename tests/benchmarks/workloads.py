@@ -1,6 +1,7 @@
 """What real agents send, as files of updates for the replay agent."""
 
 import json
+import random
 import re
 import sysconfig
 import tempfile
@@ -91,6 +92,15 @@ def file_reads(count):
         yield {"sessionUpdate": "tool_call", **call, **opening}
         yield {"sessionUpdate": "tool_call_update", **call, **named, "locations": [{"path": path}]}
         yield {"sessionUpdate": "tool_call_update", **call, **done}
+
+
+def long_outputs(count, chars):
+    """There is not enough source text for so much, so each has lines of it picked at random."""
+    lines, draw = source_text(500 * FILE_CHARS).splitlines(keepends=True), random.Random(0)
+    for number in range(count):
+        content = _shown("".join(draw.choices(lines, k=chars // 20))[:chars])
+        call = {"toolCallId": str(number), "title": "grep", "status": "completed"}
+        yield {"sessionUpdate": "tool_call", **call, "content": content}
 
 
 def cumulative_updates(count):

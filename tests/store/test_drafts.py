@@ -2,10 +2,13 @@
 
 import itertools
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 
+from acp_adapter.plugin.loader import load_plugins
+from acp_adapter.session import lifecycle
 from acp_adapter.store.drafts import draft, fill, inherit
 from acp_adapter.store.erasure import erase_hidden
 from acp_adapter.store.errors import NoSuchSession, StoreError
@@ -153,3 +156,25 @@ def test_deleted_text_is_in_no_file_of_the_store(store, ours, theirs, packed):
     assert traces() == [False] * 3
     assert len(search(theirs, "kept")) == 1
     assert theirs.execute("SELECT term FROM search_vocabulary WHERE term = 'zeb'") == []
+
+
+@sqlite_only
+def test_import_fork_and_delete_of_a_big_log_write_little_in_each_transaction(ours, monkeypatch):
+    rows, plugins, transaction = list(tool_calls(300)), load_plugins(), ours.transaction
+    sizes = []
+
+    @contextmanager
+    def measured(*session, **how):
+        with transaction(*session, **how):
+            before = stored_bytes(ours)
+            yield
+            sizes.append(abs(stored_bytes(ours) - before))
+
+    monkeypatch.setattr(ours, "transaction", measured)
+    lifecycle.import_rows(ours, plugins, "s", "/", 0, rows, len(rows))
+    size = stored_bytes(ours)
+    copy = lifecycle.fork(lifecycle.open_log(ours, ours.info("s"), plugins), at_seq=590)
+    for id in "s", copy:
+        lifecycle.erase(ours, ours.info(id).key)
+    assert max(sizes) < size / 4
+    assert rows_left(ours) == 0

@@ -13,7 +13,7 @@ from acp_adapter.store import open_store
 from acp_adapter.store.database import lease_number
 from acp_adapter.store.errors import StoreError
 from acp_adapter.store.file_leases import FileLeases
-from acp_adapter.store.packer import sessions_with_loose_rows
+from acp_adapter.store.packer import sessions_to_pack
 from acp_adapter.store.search import search
 from tests.cli.command import sqlite_only
 from tests.store.format_1 import old_connection, write_old_store
@@ -39,7 +39,7 @@ def assert_upgraded(store):
     assert (store.info("waiting").agent, store.info("waiting").state) == ("claude", "waiting")
     assert (store.known(["own"]).bound, store.info("long").state) == ({"own"}, "idle")
     assert [hit["seq"] for hit in search(store, "output-19")] == [39]
-    assert (sessions_with_loose_rows(store), store.damage()) == ([], [])
+    assert (sessions_to_pack(store), store.damage()) == ([], [])
 
 
 def test_upgrade_keeps_every_row_fills_the_index_and_tells_how_far_it_is(store, opened, caplog):
@@ -86,9 +86,9 @@ def test_upgrade_waits_for_an_older_adapters_turn_and_initialize_does_not(store,
             else:
                 turn.enter_context(closing(FileLeases(Path(store, "leases")))).take("s/turn")
             editor = start(adapter_command(store))
-            assert editor.initialize()["protocolVersion"] == 1
             listing = editor.start("session/list")
             until(lambda: "waiting until an older acp-adapter ends its turn" in editor.stderr)
+            assert editor.initialize()["protocolVersion"] == 1
             execute("INSERT INTO events VALUES (1, ?, ?, ?, ?, ?)", *said(1, "second"))
         assert len(editor.result(listing)["sessions"]) == 1
     assert len(editor.session("s").events("user/message")) == 2

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from acp_adapter.store.errors import BadChecksum
 from acp_adapter.store.loose import LooseRow
-from acp_adapter.store.packer import pack, pack_next, sessions_with_loose_rows
+from acp_adapter.store.packer import pack, pack_next, sessions_to_pack
 from acp_adapter.store.packs import Pack
 from acp_adapter.store.rows import Row
 from acp_adapter.store.search import search
@@ -69,7 +69,7 @@ def test_output_that_the_stream_and_the_result_both_hold_is_kept_once(ours):
     rows = list(tool_calls(30))
     key = new_log(ours, rows)
     pack(ours, key)
-    assert (whole(ours, key), sessions_with_loose_rows(ours)) == (rows, [])
+    assert (whole(ours, key), sessions_to_pack(ours)) == (rows, [])
     assert stored_bytes(ours) < 1.2 * 30 * 10_000  # the noise has four bits a character
 
 
@@ -88,14 +88,14 @@ def test_huge_rows_are_packed_too(ours):
     rows = [chunks(0, 1), event(1, "acp/update", update="x" * 5_000_000), said(2, "y" * 5_000_000)]
     key = new_log(ours, rows)
     pack(ours, key)
-    assert (whole(ours, key), sessions_with_loose_rows(ours)) == (rows, [])
+    assert (whole(ours, key), sessions_to_pack(ours)) == (rows, [])
 
 
 def test_running_turn_keeps_its_last_rows_loose(ours):
     key = new_log(ours, tool_calls(9))
     assert pack_next(ours, key, only_full=True)
     assert not pack_next(ours, key, only_full=True)
-    assert sessions_with_loose_rows(ours) == [key]
+    assert sessions_to_pack(ours) == [key]
 
 
 def test_writer_and_reader_go_on_while_another_window_packs(ours, theirs):

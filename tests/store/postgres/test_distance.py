@@ -2,6 +2,7 @@
 
 import os
 import signal
+import statistics
 from contextlib import closing
 
 import pytest
@@ -12,6 +13,7 @@ from acp_adapter.store.records import Checkpoint
 from acp_adapter.store.search import search
 from tests.store.logs import append, chunks, event, new_log, said, tool_calls, whole
 from tests.store.postgres.relay import CountingRelay, pooler
+from tests.support.editor import adapter_command
 
 
 @pytest.fixture
@@ -78,3 +80,9 @@ def test_pooler_is_refused_in_transaction_mode_and_works_in_session_mode(cluster
         assert whole(store, new_log(store, [said(0, "hi")])) == [said(0, "hi")]
         assert store.lease("turn").held
         assert opened(url).lease("turn") is None
+
+
+def test_prompt_of_one_chunk_takes_few_round_trips(relay, start):
+    session = start(adapter_command(relay.url)).new()
+    costs = [relay.cost_of(lambda: session.prompt("say hi")) for _ in range(15)]
+    assert statistics.median(costs) <= 8, costs  # some also prepare a statement, or meet upkeep
