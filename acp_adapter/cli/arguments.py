@@ -139,6 +139,10 @@ def _subcommand_parser(name: str) -> Parser:
             add("files", nargs="+", metavar="FILE", help="a log file, or - for stdin")
             limit = "refuse a file that unpacks to more (default: %(default)s)"
             add("--max-mib", type=_positive, metavar="N", default=1024, help=limit)
+        case "prune":
+            age = "those whose last event is more than DAYS ago"
+            add("--older-than", type=number(float, 0), metavar="DAYS", required=True, help=age)
+            add("--dry-run", action="store_true", help="only name them")
         case "run":
             _add_run(parser)
     if page.json:

@@ -8,6 +8,7 @@ from argparse import Namespace
 from pkgutil import resolve_name
 
 from acp_adapter.cli.plain import Failure, complain, inert
+from acp_adapter.store.errors import NoStore
 from acp_wire.errors import RpcError
 
 # Named, not imported: each subcommand pays only for what it uses.
@@ -21,8 +22,10 @@ _HANDLERS = {
     "import": "transfer:import_files",
     "verify": "maintenance:verify",
     "delete": "maintenance:delete",
+    "prune": "maintenance:prune",
 }
 _ONLY_READ = ("list", "search", "show", "watch", "export")
+_CONTENT_WITH_NO_SESSIONS = ("list", "search", "prune")
 
 
 class _InertFormatter(logging.Formatter):
@@ -45,6 +48,9 @@ def dispatch(arguments: Namespace) -> int:
     except BrokenPipeError:  # the reader has seen enough, as `head` does
         _drop_stdout()
         return 0 if arguments.subcommand in _ONLY_READ else 1
+    except NoStore as error:
+        complain(error.message)
+        return 0 if arguments.subcommand in _CONTENT_WITH_NO_SESSIONS else 1
     except (Failure, RpcError) as error:
         complain(str(error))
         return 1

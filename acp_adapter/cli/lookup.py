@@ -28,9 +28,11 @@ def required_plugins(arguments: Namespace) -> Registrations:
 
 
 @contextmanager
-def store_and_plugins(arguments: Namespace) -> Iterator[tuple[Store, Registrations]]:
+def store_and_plugins(
+    arguments: Namespace, *, create: bool = False
+) -> Iterator[tuple[Store, Registrations]]:
     plugins = required_plugins(arguments)
-    with closing(open_store(arguments.store)) as store:
+    with closing(open_store(arguments.store, create=create)) as store:
         yield store, plugins
 
 

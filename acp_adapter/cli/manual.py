@@ -68,7 +68,7 @@ SUBCOMMANDS = {
     "import": Page(
         "FILE...",
         "take in exports and DeepSeek Harness logs",
-        "Take in exports, and DeepSeek Harness logs of format 0 or 4, plain or zstd.\n"
+        "Take in exports, and DeepSeek Harness logs of format 0, 3 or 4, plain or zstd.\n"
         "Each file goes in whole or not at all. Importing it again adds nothing.",
         "  acp-adapter import session.jsonl session.v4.jsonl.zstd\n"
         "  ssh laptop acp-adapter export 3f2a | acp-adapter import -",
@@ -77,10 +77,11 @@ SUBCOMMANDS = {
     "verify": Page(
         "",
         "check the store for damage",
-        "Check the database, each log's seqs and pairings, and each checkpoint against a\n"
-        "fresh fold. It names what is wrong and exits 1. It changes nothing, and is safe\n"
-        "while editors are running.",
+        "Check the database, each log's checksums, seqs and pairings, and each checkpoint\n"
+        "against a fresh fold. It names what is wrong and exits 1. It repairs nothing,\n"
+        "and is safe while editors are running.",
         "  acp-adapter verify --store /backups/sessions",
+        "print {sessionId, problem} for each problem",
     ),
     "delete": Page(
         "ID",
@@ -88,6 +89,14 @@ SUBCOMMANDS = {
         "Remove a session for good, from search too. A running turn is cancelled first.\n"
         "Its forks and the agent's own copy stay.",
         "  acp-adapter delete 3f2a",
+    ),
+    "prune": Page(
+        "--older-than DAYS",
+        "remove old sessions, and give their disk space back",
+        "Remove for good every session that has had no event for that many days, without\n"
+        "asking. A session with a running turn stays.",
+        "  acp-adapter prune --older-than 90 --dry-run\n  acp-adapter prune --older-than 90",
+        "print {sessionId, title, deleted} for each session",
     ),
 }
 

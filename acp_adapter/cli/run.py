@@ -72,7 +72,7 @@ class _Run:
         self._rejections = Rejections(self.answer.warn)
         self._cwd = os.getcwd()
         if arguments.session:
-            with closing(open_store(arguments.store)) as store:
+            with closing(open_store(arguments.store, create=False)) as store:
                 info = find(store, arguments.session)
             self.session_id = info.id
             self._cwd = info.cwd if os.path.isdir(info.cwd) else self._cwd

@@ -25,7 +25,7 @@ _GUTTER, _LEAST_WIDTH, _WIDEST_PADDING = "  ", 8, 60
 
 
 def list_sessions(arguments: Namespace) -> int:
-    with closing(open_store(arguments.store)) as store:
+    with closing(open_store(arguments.store, create=False)) as store:
         found = islice(_newest_first(store, _folder(arguments)), arguments.limit)
         if arguments.json:
             for info in found:
@@ -45,7 +45,7 @@ def list_sessions(arguments: Namespace) -> int:
 
 
 def search_sessions(arguments: Namespace) -> int:
-    with closing(open_store(arguments.store)) as store:
+    with closing(open_store(arguments.store, create=False)) as store:
         query, limit = " ".join(arguments.words), arguments.limit
         hits = search(store, query, _folder(arguments), limit + 1)
         if arguments.json:

@@ -19,6 +19,7 @@ from acp_wire.limits import MIB
 
 
 def export(arguments: Namespace) -> int:
+    damage: list[tuple[int, ...]] = []
     with store_and_plugins(arguments) as (store, plugins):
         info = find(store, arguments.id)
         if arguments.format == "markdown":
@@ -32,14 +33,17 @@ def export(arguments: Namespace) -> int:
             with suppress(DamagedLog):
                 open_log(store, info, plugins)
             with reading_log(info.id):
-                sys.stdout.buffer.writelines(jsonl.export(store, info))
-    return 0
+                lines = jsonl.export(store, info, lambda *seqs: damage.append(seqs))
+                sys.stdout.buffer.writelines(lines)
+    for first, last in damage:
+        complain(f"Seqs {first} to {last} are damaged, and went out as {jsonl.LOST} events.")
+    return 1 if damage else 0
 
 
 def import_files(arguments: Namespace) -> int:
     """A file that is refused does not stop the others."""
     status = 0
-    with store_and_plugins(arguments) as (store, plugins):
+    with store_and_plugins(arguments, create=True) as (store, plugins):
         for name in arguments.files:
             try:
                 imported = _import_file(store, plugins, name, arguments.max_mib * MIB)

@@ -25,7 +25,7 @@ _READER_CHECK_SECONDS = 0.5
 
 
 def watch(arguments: Namespace) -> int:
-    with closing(open_store(arguments.store)) as store:
+    with closing(open_store(arguments.store, create=False)) as store:
         info = find(store, arguments.id)
     with inert_stderr() as stderr:
         anyio.run(until_interrupted, partial(_watch, arguments, info, stderr))

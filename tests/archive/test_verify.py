@@ -5,6 +5,7 @@ import apsw
 
 from acp_adapter.store import open_store
 from acp_adapter.store.records import Checkpoint
+from acp_adapter.store.rows import Row
 from tests.archive.files import assistant, call, chunk, fill, result, turn, user
 from tests.cli.command import sqlite_only
 from tests.store.logs import loosen
@@ -213,3 +214,27 @@ def test_log_whose_row_has_the_wrong_type_is_named_as_damaged_and_can_be_deleted
     assert "Run `acp-adapter verify`" in cli("show", "one", status=1).stderr
     cli("delete", "one")
     assert "No damage in 0 sessions" in cli("verify").stdout
+
+
+def test_flipped_bit_is_named_and_the_rest_can_be_exported_and_imported(cli, store):
+    fill(cli, one=SOUND, other=SOUND)
+    assert cli("verify", "--json").stdout == ""
+    with closing(open_store(store)) as opened:
+        with opened.transaction(1):
+            opened.append(1, [Row.new(9, 1, "x/note", {}), Row.new(10, 1, "x/note", {})])
+        [(blob,)] = opened.execute("SELECT settled FROM packs WHERE id = 1")
+        opened.execute(
+            "UPDATE packs SET settled = ? WHERE id = 1", [blob[:-1] + bytes([blob[-1] ^ 4])]
+        )
+        opened.execute("UPDATE loose_rows SET time = 3 WHERE seq = 10")
+    assert cli.objects("verify", status=1) == [
+        {"sessionId": "one", "problem": f"{seqs} not as written: the checksum fails"}
+        for seqs in ("seq 10 is", "seqs 0 to 8 are")
+    ]
+    assert "Run `acp-adapter verify`" in cli("show", "one", status=1).stderr
+    exported = cli("export", "one", status=1)
+    assert "Seqs 0 to 8 are damaged" in exported.stderr
+    cli("delete", "one")
+    cli("import", "-", input=exported.stdout.encode())
+    types = [event["type"] for event in cli.events("one")]
+    assert types == [*["adapter/lost"] * 9, "x/note", "adapter/lost"]
