@@ -136,6 +136,9 @@ class Store(SessionIndex):
         """As `execute`, for a query that no index puts in order."""
         return self.execute(sql, parameters)
 
+    def merge_index(self) -> None:
+        """Do a pack's share of keeping the search index compact."""
+
     def erase_deleted_terms(self) -> None:
         """Rid the search index of what deleted documents have left in it."""
 

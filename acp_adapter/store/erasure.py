@@ -1,11 +1,13 @@
 """Remove the rows of sessions that are gone, in short transactions."""
 
+import math
+
 from acp_adapter.store.base import Store
 from acp_adapter.store.database import WHOLE_STORE, marks
 from acp_adapter.store.records import DELETED, DRAFT, LIVE
 
 _PACKS_A_STEP, _LOOSE_BYTES_A_STEP, _LOOSE_ROWS_A_STEP = 8, 2 * 1024 * 1024, 1024
-_READERS_SECONDS = 5
+_READERS_SECONDS, _SMALL_INDEX_BYTES = 5, 256 * 1024
 
 
 def erase_hidden(store: Store) -> None:
@@ -17,8 +19,15 @@ def erase_hidden(store: Store) -> None:
     sessions += [key for key in abandoned if discard_draft(store, key)]
     if not sessions:
         return
+    # A step of SQLite's merge is bounded by what it keeps, so it must not find nearly all deleted.
+    sql = "SELECT coalesce(sum(length(settled)), 0) FROM packs"
+    indexed, erased = math.inf if store.is_remote else store.execute(sql)[0][0], 0
     for session in sessions:
-        while _erase_packs(store, session) or _erase_loose_rows(store, session):
+        while (size := _erase_packs(store, session)) is not None:
+            if (erased := erased + size) > max(indexed * 0.6, _SMALL_INDEX_BYTES):
+                store.erase_deleted_terms()
+                indexed, erased = indexed - erased, 0
+        while _erase_loose_rows(store, session):
             pass
     store.erase_deleted_terms()
     for session in sessions:  # last, since these rows say that there is work left
@@ -36,7 +45,8 @@ def discard_draft(store: Store, session: int) -> bool:
         return bool(store.execute(sql, (session,)))
 
 
-def _erase_packs(store: Store, session: int) -> bool:
+def _erase_packs(store: Store, session: int) -> int | None:
+    """Gives the size of the settled blocks that went, or None if the log had no more packs."""
     # Under one lock, or a parent and its fork could each leave a pack to the other.
     with store.step(WHOLE_STORE):
         packs = store.execute(
@@ -45,13 +55,15 @@ def _erase_packs(store: Store, session: int) -> bool:
             " RETURNING pack",
             (session, session),
         )
-        if packs:
-            store.write(
-                f"DELETE FROM packs WHERE id IN ({marks(len(packs))})"
-                " AND NOT EXISTS (SELECT 1 FROM links WHERE pack = packs.id)",
-                [id for (id,) in packs],
-            )
-    return bool(packs)
+        if not packs:
+            return None
+        sizes = store.execute(
+            f"DELETE FROM packs WHERE id IN ({marks(len(packs))})"
+            " AND NOT EXISTS (SELECT 1 FROM links WHERE pack = packs.id)"
+            " RETURNING length(settled)",
+            [id for (id,) in packs],
+        )
+    return sum(size for (size,) in sizes)
 
 
 def _erase_loose_rows(store: Store, session: int) -> bool:

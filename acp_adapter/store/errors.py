@@ -21,7 +21,8 @@ class NoStore(StoreError):
     """There is none yet, and the caller did not want one made."""
 
     def __init__(self, place: str) -> None:
-        super().__init__(f"There is no store {place}. Check --store and $ACP_ADAPTER_STORE.")
+        advice = "Check --store and $ACP_ADAPTER_STORE."
+        super().__init__(f"There is no store {place}, and so no sessions. {advice}")
 
 
 class BadChecksum(ValueError):
@@ -50,7 +51,7 @@ def reading_log(id: str) -> Iterator[None]:
     """Name the cause of these errors, which no log that verifies can raise."""
     try:
         yield
-    except (KeyError, TypeError, ValueError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise damaged_log(id, f"{type(error).__name__}: {error}") from error
 
 

@@ -48,7 +48,7 @@ def pack_next(
         if stretch is None or (only_full and not stretch.is_full):
             return 0
         packed, documents = _packed(store, session, stretch)
-    except (KeyError, TypeError, ValueError):  # a pack's checksum must not vouch for damage
+    except (AttributeError, TypeError, ValueError):  # a pack's checksum must not vouch for damage
         return 0
     first, last = stretch.first, stretch.last
     with store.step(session):
@@ -65,6 +65,7 @@ def pack_next(
             sql = "INSERT INTO links (session, seq, run, pack) VALUES (?, ?, ?, ?)"
             store.write(sql, (session, first, last - first + 1, id))
             store.add_documents(id, documents)
+    store.merge_index()
     return max(stretch.stored_bytes, 1)
 
 

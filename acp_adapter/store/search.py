@@ -80,7 +80,9 @@ def _hits(store: Store, words: list[str], cwd: str | None) -> Iterator[SearchHit
     for batch in _batches(candidates(store, clues, cwd)):
         for candidate, row in _rows(store, batch):
             text = ""
-            with suppress(KeyError, TypeError, ValueError):  # damage harms no other session's hits
+            with suppress(
+                AttributeError, TypeError, ValueError
+            ):  # damage harms no other session's hits
                 text = searched_text(row.events()[0])
             folded = text.casefold()
             if all(word in folded for word in words):

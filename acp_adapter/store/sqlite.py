@@ -28,7 +28,7 @@ DATABASE_NAME = "sessions.db"
 _FASTEST_POLL, _SLOWEST_POLL = 0.002, 0.05
 _MOST_TERMS = 200
 
-_MERGED_PAGES_A_STEP = 256
+_MERGED_PAGES_A_STEP, _MERGE_STEPS_A_PACK = 48, 6
 _SMALL_WAL_BYTES, _SPARE_BYTES = 1024 * 1024, 8 * 1024 * 1024
 
 _INSERT = f"INSERT INTO loose_rows (session, {base.LOOSE_COLUMNS})"
@@ -169,16 +169,25 @@ class SqliteStore(Store):
         except (apsw.Error, OverflowError) as error:
             raise self._translated(error) from error
 
+    def merge_index(self) -> None:
+        for _ in range(_MERGE_STEPS_A_PACK):
+            if not self._merge(_MERGED_PAGES_A_STEP):
+                return
+
     def erase_deleted_terms(self) -> None:
         """FTS5 drops them as it merges. Asked for a negative count, it begins to merge it all."""
-        sql, pages = "INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", -1
-        while True:
-            with self.step():
-                before = self._db.total_changes()
-                self.execute(sql, (pages * _MERGED_PAGES_A_STEP,))
-                if self._db.total_changes() - before < 2:
-                    return
-            pages = 1
+        pages = -_MERGED_PAGES_A_STEP
+        while self._merge(pages):
+            pages = _MERGED_PAGES_A_STEP
+
+    def _merge(self, pages: int) -> bool:
+        """False if there was nothing to do."""
+        with self.step():
+            before = self._db.total_changes()
+            self.execute(
+                "INSERT INTO search_index (search_index, rank) VALUES ('merge', ?)", [pages]
+            )
+            return self._db.total_changes() - before > 1
 
     def trim_files(self, patience: float = 0) -> None:
         with suppress(OSError):

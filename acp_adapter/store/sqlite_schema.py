@@ -100,6 +100,8 @@ MIGRATIONS = [
         text, tokenize = 'trigram case_sensitive 1', detail = none,
         content = '', contentless_delete = 1
     );
+    -- It is merged in steps of our own, since its own can hold the write lock for a second.
+    INSERT INTO search_index (search_index, rank) VALUES ('automerge', 0), ('deletemerge', 0);
     CREATE VIRTUAL TABLE search_vocabulary USING fts5vocab (search_index, row);
     CREATE TRIGGER unindex AFTER DELETE ON search_documents BEGIN
         DELETE FROM search_index WHERE rowid = old.id;

@@ -81,7 +81,7 @@ def test_log_with_odd_values_is_refused_or_can_be_read_in_every_way(logs_store, 
         assert str(error).startswith("line ")  # noqa: PT017
         return
     session = open_log(store, store.info(id), plugins)
-    exported = json_lines(b"".join(jsonl.export(store, session.info)).decode())[1:]
+    exported = json_lines(b"".join(jsonl.export(store, session.info, pytest.fail)).decode())[1:]
     assert exported[: len(events)] == numbered(events)
     assert session.fold.values()["status"]["state"] == "idle"
     cards = Cards(Screen(io.TextIOWrapper(io.BytesIO())), full=True)

@@ -39,7 +39,8 @@ def write_sessions(store):
         fork = editor.load(session, "session/fork", cwd="/project").reply["sessionId"]
         for prompt in ("/compact say The gist.", "/plan say A plan."):
             editor.session(fork).prompt(prompt)
-        session.hold_turn(f"say {'A long chunk. ' * 200}\nstart-tool execute Build")
+        session.hold_turn("start-tool execute Build")
+        session.call("session.append", type="x/note", data={"long": "Compress me. " * 200})
         expected = {
             s.id: {"events": s.events(), "values": s.values()}
             for s in (session, editor.session(fork))

@@ -9,7 +9,7 @@ from zlib import crc32
 from acp_adapter.store.text import UNINDEXED
 
 ALWAYS_READ = "{-1}"
-_HASHES = 2**14  # part of the format
+_HASHES = 2**13  # part of the format
 
 
 def grams_of_text(text: str) -> str:

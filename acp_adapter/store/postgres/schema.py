@@ -138,7 +138,7 @@ MIGRATIONS = [
     );
     CREATE INDEX documents_by_pack ON search_documents (pack);
     CREATE INDEX search_index ON search_documents USING gin (grams)
-        WITH (gin_pending_list_limit = 512);
+        WITH (gin_pending_list_limit = 256);
 
     -- Be a log's only writer until the transaction ends, and learn its last seq.
     CREATE FUNCTION lock_session(log bigint) RETURNS bigint LANGUAGE plpgsql AS $$
