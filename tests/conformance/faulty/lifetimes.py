@@ -116,7 +116,7 @@ def prints_a_banner(reply):
     reply.onward.insert(0, b"Server ready\n")
 
 
-@on_result("background.continuing", HISTORY, at="continuing")
+@on_result("background.continuing", HISTORY, at="the log")
 def does_not_mark_a_call_that_goes_on(reply):
     for event in logged(reply, "tool/result"):
         del event["data"]["continuing"]
@@ -128,7 +128,7 @@ def never_ends_a_continuing_call(reply):
     omit(reply, logged(reply, "tool/amend"))
 
 
-@on_result("background.late-amend", HISTORY, at="toolCall")
+@on_result("background.late-amend", HISTORY, at="the log")
 def amends_with_only_what_changed(reply):
     for event in logged(reply, "tool/amend"):
         del event["data"]["toolCall"]["title"]
