@@ -18,6 +18,7 @@ from acp_adapter.session import inputs as on
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.base import Lease
 from acp_adapter.wakeup import Wakeup
+from acp_projections.subagents import wrapped
 from acp_wire.codec import Json, as_object, as_text, dumps, loads_members
 from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, PARSE_ERROR, RpcError
 from acp_wire.jsonrpc import Invalid, Notification, id_in_head
@@ -56,6 +57,8 @@ class RoutedSession(Protocol):
     def is_congested(self) -> bool: ...
 
     def deliver(self, message: on.Input) -> None: ...
+
+    def has_child(self, id: str) -> bool: ...
 
     async def answer(self, call: Call) -> Any: ...
 
@@ -267,6 +270,11 @@ class AgentConnection:
         elif session := self._route(id):
             self._turn_to(session)
             self._decode(session, method, params)
+        elif session := self._ancestor_of(id):
+            self._turn_to(session)
+            if method == "session/update" and isinstance(params.get("update"), dict):
+                params = {**params, "update": wrapped(id, params["update"])}
+            self._decode(session, method, params)
         elif self._opening and len(self._early) < _MOST_EARLY:
             self._early.append(notification)
 
@@ -296,7 +304,9 @@ class AgentConnection:
         id = params.get("sessionId")
         while isinstance(id, str) and id in self._unclaimed:
             await self._claimed.wait()
-        if isinstance(id, str) and (session := self._route(id) or self._parent_of(id)):
+        if isinstance(id, str) and (
+            session := self._route(id) or self._ancestor_of(id) or self._parent_of(id)
+        ):
             return await session.answer(call)
         is_early = self._opening and isinstance(id, str) and id not in self._closed_ids
         if self._failure or not (id is None or is_early):
@@ -321,8 +331,16 @@ class AgentConnection:
     def _route(self, id: str) -> RoutedSession | None:
         return self.sessions.get(id) if self._failure is None else None
 
+    def _ancestor_of(self, id: str) -> RoutedSession | None:
+        """The session whose child this is. Its announcement may still be in the batch."""
+        if self._failure is not None:
+            return None
+        if not any(session.has_child(id) for session in self.sessions.values()):
+            self.end_batch()
+        return next((s for s in self.sessions.values() if s.has_child(id)), None)
+
     def _parent_of(self, id: str) -> RoutedSession | None:
-        """Some subagents ask under ids of their own. With one turn running, it is theirs."""
+        """Some subagents ask under ids never announced. With one turn running, it is theirs."""
         running = [session for session in self.sessions.values() if session.in_turn]
         is_unknown = not (id in self._closed_ids or self._opening or self.is_retired)
         return running[0] if is_unknown and len(running) == 1 else None

@@ -46,6 +46,8 @@ class Owner(Protocol):
 
     def take_updates(self, updates: on.Updates) -> None: ...
 
+    def has_child(self, id: str) -> bool: ...
+
     async def drain(self) -> None: ...
 
     async def answer_agent(self, call: Call) -> Any: ...
@@ -90,6 +92,9 @@ class AgentSession:
         if self.replayed is not None:
             self.replayed += (u for u in message.updates if u.get("sessionUpdate") in _REPLAYED)
         self._owner.take_updates(message)
+
+    def has_child(self, id: str) -> bool:
+        return self._owner.has_child(id)
 
     async def answer(self, call: Call) -> Any:
         return await self._owner.answer_agent(call)

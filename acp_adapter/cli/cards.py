@@ -40,6 +40,9 @@ class Cards:
             self._message(node)
         elif isinstance(node, ToolNode):
             self.tool(node.call)
+            with self.screen.nested("    ┆ "):
+                for inner in node.nodes:
+                    self.node(inner)
         else:
             self.command(node)
             self.outcome(node)

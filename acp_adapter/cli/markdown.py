@@ -47,6 +47,8 @@ def _node(node: Node) -> Iterator[str]:
             yield f"**Tool call:** {_escaped(labels.tool_title(call))} ({status})"
             given = labels.tool_input(call), labels.tool_output(call)
             yield from map(_fenced, filter(None, given))
+            if work := [paragraph for inner in node.nodes for paragraph in _node(inner)]:
+                yield _quoted("\n\n".join(work))
         case CommandNode():
             yield f"## Command ({node.status})"
             yield from map(_fenced, filter(None, (command_line(node), node.text)))

@@ -6,6 +6,7 @@ from acp_adapter.cli.plain import Pieces
 from acp_adapter.client import CommandNode, MessageNode, ToolNode
 from acp_projections.events import STREAM
 from acp_projections.messages import result_call_id
+from acp_projections.subagents import call_id_of, is_working, state_of
 from acp_projections.transcript import Transcript
 from acp_wire.acp import block_text
 from acp_wire.codec import Json, as_object, as_text
@@ -21,12 +22,15 @@ class Narrator:
         self._openers: dict[tuple[str, str], Json] = {}
         self._pieces: Pieces | None = None
         self._streamed = False
+        self._subagents = Transcript()
         self._last_command: str | None = None
 
     def event(self, event: Json) -> None:
         kind, data = event["type"], as_object(event.get("data"))
         if kind == STREAM:
             self._update(as_object(data.get("update")))
+        elif kind == "agent/subagent":
+            self._subagent(event, data)
         elif kind == "permission/asked":
             self._end_answer()
             call = as_object(data.get("toolCall"))
@@ -60,6 +64,17 @@ class Narrator:
             self._pieces, self._streamed, self._last_command = Pieces(), True, None
         if self._pieces is not None:
             self._screen.write(self._pieces.add(text))
+
+    def _subagent(self, event: Json, data: Json) -> None:
+        """Subagents work side by side, so each is told whole, when it stops."""
+        self._subagents.add(event)
+        state = state_of(as_object(as_object(data.get("data")).get("update")))
+        if state and not is_working(state):
+            id = call_id_of(as_text(data.get("sessionId")))
+            for node in self._subagents.nodes:
+                if isinstance(node, ToolNode) and node.call["toolCallId"] == id:
+                    self._end_answer()
+                    self._cards.node(node)
 
     def _end_answer(self) -> None:
         if self._pieces is not None:

@@ -1,6 +1,8 @@
 """Text for people. A terminal gets colour and wrapping, and a pipe gets neither."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 from rich.cells import cell_len, chop_cells, set_cell_size
@@ -22,7 +24,7 @@ class Screen:
         self._file = file
         self._console = Console(file=file, force_terminal=file.isatty())
         self.is_terminal = file.isatty() and not self._console.is_dumb_terminal
-        self._margin = ""
+        self._margin = self._nesting = ""
         self._indent = self._column = 0
         self._in_block = self._has_status = self._after_space = False
         self._has_text = self._gap_due = False
@@ -30,6 +32,17 @@ class Screen:
     @property
     def width(self) -> int:
         return max(_NARROWEST, self._console.width)
+
+    @contextmanager
+    def nested(self, margin: str) -> Iterator[None]:
+        """Blocks within stand behind this margin, with no blank lines between them."""
+        outer = self._nesting
+        if cell_len(outer + margin) < self.width // 2:
+            self._nesting += margin
+        try:
+            yield
+        finally:
+            self._nesting = outer
 
     def block(
         self, mark: str, text: str, style: str = "", mark_style: str = "", margin: str = ""
@@ -41,9 +54,10 @@ class Screen:
     def begin(self, mark: str, style: str = "", margin: str = "") -> None:
         """Later lines start with `margin`, else blanks, so no text can pose as another block."""
         self.end()
-        self._indent = self._column = cell_len(mark)
-        self._margin = self._styled(margin, style) if margin else " " * self._indent
-        self._put(self._styled(mark, style))
+        nesting = self._styled(self._nesting, "dim") if self._nesting else ""
+        self._indent = self._column = cell_len(self._nesting + mark)
+        self._margin = nesting + (self._styled(margin, style) if margin else " " * cell_len(mark))
+        self._put(nesting + self._styled(mark, style))
         self._in_block, self._after_space = True, False
 
     def write(self, text: str, style: str = "") -> None:
@@ -59,7 +73,7 @@ class Screen:
     def gap(self) -> None:
         """A blank line, once there is something on both sides of it."""
         self.end()
-        self._gap_due = self._has_text
+        self._gap_due = self._has_text and not self._nesting
 
     def row(self, *cells: tuple[str, str]) -> None:
         """One line of texts, each with its style."""

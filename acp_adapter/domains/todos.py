@@ -4,7 +4,7 @@ from typing import Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Host, Json, Log, as_objects, as_text, last_value
+from acp_adapter.plugin import Host, Json, Log, as_object, as_objects, as_text, last_value
 
 Status = Literal["pending", "in_progress", "completed"]
 Priority = Literal["high", "medium", "low"]
@@ -18,9 +18,13 @@ class Todo(TypedDict):
 
 class TodoData(TypedDict):
     todos: list[Todo]
+    planId: NotRequired[str]
 
 
 TODOS = last_value("todos", list[Todo], "todo/write", lambda data: data.get("todos"))
+PLAN_ID = last_value(
+    "todoPlan", str, "todo/write", lambda data: data.get("planId", ""), served=False
+)
 
 
 def from_entry(entry: Json) -> Json:
@@ -34,6 +38,17 @@ def from_plan(log: Log, update: Json) -> None:
     log.append("todo/write", {"todos": [*map(from_entry, as_objects(update.get("entries")))]})
 
 
+def from_plan_update(log: Log, update: Json) -> None:
+    if (plan := as_object(update.get("plan"))).get("type") == "items":
+        todos = [*map(from_entry, as_objects(plan.get("entries")))]
+        log.append("todo/write", {"todos": todos, "planId": as_text(plan.get("planId"))})
+
+
+def from_plan_removed(log: Log, update: Json) -> None:
+    if (id := log.state(PLAN_ID.key)) and id == update.get("planId"):
+        log.append("todo/write", {"todos": []})
+
+
 def present(todos: list[Todo] | None) -> Json | None:
     if todos is None:
         return None
@@ -42,6 +57,9 @@ def present(todos: list[Todo] | None) -> Json | None:
 
 def setup(host: Host) -> None:
     host.projections.register(TODOS)
+    host.projections.register(PLAN_ID)
     host.events.open("todo/write", TodoData)
     host.hooks.on_update("plan", from_plan)
+    host.hooks.on_update("plan_update", from_plan_update)
+    host.hooks.on_update("plan_removed", from_plan_removed)
     host.editor.present("todos", present, mirrors="plan")

@@ -27,6 +27,8 @@ _STORE_PATIENCE_SECONDS = 0.25
 class Session(Protocol):
     def dispatch(self, message: on.Input) -> None: ...
 
+    def has_child(self, id: str) -> bool: ...
+
     async def ask(self, request: Callable[[int], on.Input]) -> Any: ...
 
 
@@ -61,16 +63,21 @@ class AgentRequests:
         if self._verdict(AgentRequest(call.method, freeze(call.params), None)) == "reject":
             refusal = f"{call.method} was refused: this session may not change anything for now."
             raise RpcError(INTERNAL_ERROR, refusal)
-        result = await self._view.ask(call)
+        child = self._child(call)
+        result = await self._view.ask(call, child)
         if call.method == "terminal/output":
             id, output = call.params.get("terminalId"), as_object(result).get("output")
-            self._session.dispatch(on.TerminalOutput(as_text(id), as_text(output)))
+            self._session.dispatch(on.TerminalOutput(as_text(id), as_text(output), child))
         return result
 
     def withdraw(self, questions: list[str], after_seconds: float) -> None:
         """Stop waiting for the editor's answers to these permission requests."""
         for scope in filter(None, map(self._questions.get, questions)):
             scope.deadline = min(scope.deadline, anyio.current_time() + after_seconds)
+
+    def _child(self, call: Call) -> str | None:
+        id = call.params["sessionId"]
+        return id if self._session.has_child(id) else None
 
     async def _catch_up(self, done: anyio.Event) -> None:
         with suppress(RpcError):
@@ -80,12 +87,13 @@ class AgentRequests:
 
     async def _permit(self, call: Call) -> Json:
         id, ask = new_id(), self._session.ask
-        tool_call, options = call.params.get("toolCall"), as_objects(call.params.get("options"))
+        tool_call, child = as_object(call.params.get("toolCall")), self._child(call)
+        options = as_objects(call.params.get("options"))
         result: Json = {"outcome": CANCELLED}
         by: Decider = "adapter"
         scope = self._questions[id] = anyio.CancelScope()
         try:
-            kind = await ask(lambda n: on.PermissionRequested(n, id, as_object(tool_call), options))
+            kind = await ask(lambda n: on.PermissionRequested(n, id, tool_call, options, child))
             if kind is not None:
                 with scope:
                     result, by = await self._decide(call, kind)
@@ -113,7 +121,7 @@ class AgentRequests:
         if verdict == "allow" and (outcome := picked(call.params, "allow_once")):
             return {"outcome": outcome}, "preset"
         try:
-            return as_object(await self._view.ask(call)), "user"
+            return as_object(await self._view.ask(call, self._child(call))), "user"
         except RpcError as error:
             if error.code == REQUEST_CANCELLED:
                 raise

@@ -68,6 +68,12 @@ class ClientConnection:
                 session.dispatch(on.Shutdown())
         return self.sessions[log.session_id]
 
+    def parent_of(self, id: str) -> OpenSession | None:
+        """The open session of which this is a child session, if it is one."""
+        if id in self.sessions:
+            return None
+        return next((s for s in self.sessions.values() if id in s.view.subagents.shown), None)
+
     async def shown_session(self, id: str) -> OpenSession:
         """For a request to a session that the editor may not have opened first."""
         if (session := self.sessions.get(id)) is None:

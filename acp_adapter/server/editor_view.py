@@ -11,15 +11,20 @@ from acp_adapter.agent import capabilities
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server import config_options
 from acp_adapter.server.catalog import Catalog
+from acp_adapter.server.plan_view import PLAN_OPERATIONS, PlanView
 from acp_adapter.server.presentation import compaction_as_tool_call
+from acp_adapter.server.subagent_view import SubagentView
 from acp_adapter.server.updates import UpdateFeed
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.settings import Settings
+from acp_projections.subagents import ANNOUNCEMENT, SESSION_MESSAGES, WRAPPER, unwrapped
+from acp_projections.tool_call import TOOL_UPDATES
 from acp_wire.codec import Json, as_objects, as_text
 from acp_wire.errors import METHOD_NOT_FOUND, RpcError
 from acp_wire.jsonrpc import encode_notification
 
 _REPEAT_COMMANDS_AFTER = (0.25, 0.75, 1.5, 3, 6)
+_OF_CHILDREN = frozenset({WRAPPER, ANNOUNCEMENT, *SESSION_MESSAGES})
 
 
 class EditorView:
@@ -35,6 +40,8 @@ class EditorView:
     ) -> None:
         self.log = log
         self.feed: UpdateFeed | None = None
+        self.subagents = SubagentView(log.session_id)
+        self._plans = PlanView()
         self._editor = editor
         self._initialize = initialize
         self._settings = settings
@@ -52,6 +59,7 @@ class EditorView:
     def start_feed(self) -> UpdateFeed:
         """A feed from the log's end, in place of any before. It is held until `release`."""
         self.close()
+        self._plans = PlanView()
         feed = self.feed = UpdateFeed(self.log, self._editor.output, self, self._tasks)
         feed.hold()
         for problem in (*self.log.plugins.problems.values(), *self.log.faults.problems):
@@ -147,8 +155,15 @@ class EditorView:
             agents = as_objects(update.get("configOptions"))
             options = config_options.merged(self.log, self._settings(), agents)
             return {**update, "configOptions": options}
+        if kind in _OF_CHILDREN or (self.subagents.has_children and kind in TOOL_UPDATES):
+            child, inner = unwrapped(update)
+            kind = as_text(inner.get("sessionUpdate"))
+            is_taken = capabilities.editor_takes(self._initialize(), kind)
+            return self.subagents.adapt(child, inner, is_taken)
         if capabilities.editor_takes(self._initialize(), kind):
             return update
+        if kind in PLAN_OPERATIONS:
+            return self._plans.adapt(update)
         if kind != "compaction_update":
             return None
         shown, self._compaction = self._compaction, update.get("compactionId")
@@ -160,14 +175,15 @@ class EditorView:
 
     def notify(self, method: str, params: Json) -> None:
         if self.feed is not None:
-            line = encode_notification(method, {**params, "sessionId": self.log.session_id})
+            id = self.subagents.editors_id(params.get("sessionId"))
+            line = encode_notification(method, {**params, "sessionId": id})
             self.feed.send_unlogged(line + b"\n")
 
-    async def ask(self, call: Call) -> Any:
+    async def ask(self, call: Call, child: str | None) -> Any:
         if self.feed is None:
             raise RpcError(METHOD_NOT_FOUND, "No editor has this session open.")
         if not self.feed.is_opening:  # the reply that it is held for may depend on this answer
             with call.withdrawable():
                 await self.feed.flushed()
-        params = {**call.params, "sessionId": self.log.session_id}
+        params = self.subagents.request_params(child, call.params)
         return await self._editor.request(call.method, params, call)

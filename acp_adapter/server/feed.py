@@ -76,6 +76,11 @@ class Feed(ABC):
         if self._waiting_bytes > self._thin_at:
             self._drop_outdated()
 
+    def unqueue(self, seq: int, key: str) -> None:
+        for item in [item for item in self._unlogged if (item.seq, item.key) == (seq, key)]:
+            self._unlogged.remove(item)
+            self._waiting_bytes -= len(item.line)
+
     def send_unlogged(self, line: bytes, key: str | None = None) -> None:
         """Send a line after all that the log holds now."""
         self.queue(self.log.last_seq, line, key)

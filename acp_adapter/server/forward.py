@@ -38,6 +38,16 @@ async def notification(request: Request) -> None:
         (await _agent_session(request, session)).notify(call.method, call.params)
 
 
+def to_child(parent: OpenSession, call: Call) -> Json:
+    """A child session takes nothing but a cancel, and that only from its agent's window."""
+    id, current = call.params["sessionId"], parent.current
+    if not (call.method == "session/cancel" and current and parent.has_child(id)):
+        reason = f"is a subagent of {parent.log.session_id}, and takes no {call.method:.80} here"
+        raise InvalidParams(f"Invalid params: sessionId: {id!r:.80} {reason}.")
+    current.connection.peer.notify(call.method, call.params)
+    return {}
+
+
 async def set_mode(request: Request, params: acp.SetModeParams) -> Any:
     session = await request.client.shown_session(params["sessionId"])
     return await _choose(request, session, lambda: MODE, params["modeId"])

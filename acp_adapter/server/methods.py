@@ -101,6 +101,8 @@ class Dispatcher:
             return await self._initialize(call.params)
         with ExitStack() as admission:
             if isinstance(id := as_object(call.params).get("sessionId"), str):
+                if parent := self.client.parent_of(id):
+                    return forward.to_child(parent, call)
                 is_cancel = call.method == "session/cancel"
                 if is_cancel and self._admissions.is_busy(id) and id in self.client.sessions:
                     self.client.sessions[id].cancel(call.params)  # Stop waits for nothing

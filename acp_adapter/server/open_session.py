@@ -337,6 +337,9 @@ class OpenSession:
 
     # For the agent's connection.
 
+    def has_child(self, id: str) -> bool:
+        return id in self.machine.children
+
     def take_updates(self, updates: on.Updates) -> None:
         self.dispatch(updates)
         if self.machine.is_committing:

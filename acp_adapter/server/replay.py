@@ -10,10 +10,11 @@ from acp_adapter.session.event_log import EventLog
 from acp_adapter.session.repair import Unsettled
 from acp_adapter.store.errors import reading_log
 from acp_adapter.store.rows import Row
-from acp_projections.event_types import TOOL_AMEND, TOOL_RESULT, TURN_END
+from acp_projections.event_types import AGENT_UPDATE, SUBAGENT, TOOL_AMEND, TOOL_RESULT, TURN_END
 from acp_projections.nodes import ToolNode
+from acp_projections.subagents import ANNOUNCEMENT, inner_event, wrapped
 from acp_projections.transcript import Transcript
-from acp_wire.codec import Json, as_object, as_text, loads_trusted
+from acp_wire.codec import Json, as_object, as_objects, as_text, loads_trusted
 from acp_wire.limits import MIB
 
 # A call is shown where it began, in its final state, so what follows it waits for its result.
@@ -24,22 +25,30 @@ _LONG_LOG = 20_000
 async def send_replay(log: AsyncLog, feed: UpdateFeed, output: Output) -> None:
     """The log as it stands now, then the values that an editor shows."""
     last, values = log.last_seq, log.fold.values()
+
+    def send(updates: Iterable[Json]) -> None:
+        output.write(feed.lines(filter(None, map(feed.audience.adapt, updates))))
+
     with reading_log(log.session_id):
         replay = await log.read(Replay, is_long=last > _LONG_LOG)
         async for rows in log.settled_rows(last):
-            output.write(feed.lines(replay.take(rows)))
+            send(replay.take(rows))
             await output.room()
         keys = [presenter.key for presenter in log.plugins.presenters if presenter.key in values]
         presented = filter(None, (feed.presented(key, values[key]) for key in keys))
-        output.write(feed.lines([*replay.finish(), *presented]))
+        send(replay.finish())
+        output.write(feed.lines(u for u in presented if not replay.has_shown_plan(u)))
 
 
 class Replay:
     def __init__(self, log: EventLog) -> None:
         self._transcript = Transcript()
         self._held_back = 0
-        self._announced: set[str] = set()
-        """The calls that had to be shown before their result."""
+        self._child: str | None = None
+        """Whose events the transcript holds. It is emptied before it takes another session's."""
+        self._announced: set[tuple[str | None, str]] = set()
+        """By child and id, the calls that had to be shown before their result."""
+        self._plan_items: list[Json] | None = None
         self._amendments: dict[object, bytes] = {}
         """By the seq of a result, the newest event that amends it."""
         last = log.last_seq if "continuing" in log.work else -1
@@ -50,15 +59,24 @@ class Replay:
 
     def take(self, rows: Iterable[Row]) -> Iterator[Json]:
         for row in rows:
-            event = loads_trusted(row.body)
-            if row.type != TOOL_AMEND.name:
-                self._transcript.add(event)
-            elif type(event["data"].get("resultSeq")) is not int:
+            event, child, parent = loads_trusted(row.body), None, None
+            if row.type == SUBAGENT.name:
+                child = as_text(event["data"].get("sessionId"))
+                parent = as_text(event["data"].get("parentSessionId")) or None
+                event = inner_event(event)
+            if child != self._child:
                 yield from self._drain(everything=True)
-                yield {
-                    "sessionUpdate": "tool_call_update",
-                    **as_object(event["data"].get("toolCall")),
-                }
+                self._child = child
+            data = event["data"]
+            if event["type"] == AGENT_UPDATE.name:
+                yield from self._drain(everything=True)
+                yield self._kept(as_object(data.get("update")), parent)
+            elif event["type"] != TOOL_AMEND.name:
+                self._transcript.add(event)
+            elif child is not None or type(data.get("resultSeq")) is not int:
+                yield from self._drain(everything=True)
+                call = as_object(data.get("toolCall"))
+                yield wrapped(child, {"sessionUpdate": "tool_call_update", **call})
             if row.type == TOOL_RESULT.name and row.seq in self._amendments:
                 self._transcript.add(loads_trusted(self._amendments.pop(row.seq)))
             self._held_back += len(row.body)
@@ -70,17 +88,33 @@ class Replay:
         yield from self._drain(everything=True)
         yield from self._streamed
 
+    def has_shown_plan(self, update: Json) -> bool:
+        """Whether this is a `plan` that the last plan operation has already told."""
+        if update["sessionUpdate"] != "plan" or self._plan_items is None:
+            return False
+        return _outline(as_objects(update.get("entries"))) == _outline(self._plan_items)
+
+    def _kept(self, update: Json, parent: str | None) -> Json:
+        kind, plan = update.get("sessionUpdate"), as_object(update.get("plan"))
+        if self._child is None and (kind == "plan_removed" or plan.get("type") == "items"):
+            self._plan_items = as_objects(plan.get("entries"))
+        return wrapped(parent if kind == ANNOUNCEMENT else self._child, update)
+
     def _drain(self, everything: bool) -> Iterator[Json]:
         for node in self._transcript.drain(everything):
             self._held_back = 0
-            id = as_text(node.call.get("toolCallId")) if isinstance(node, ToolNode) else None
-            if isinstance(node, ToolNode) and id in self._announced:
-                self._announced.remove(id)
-                yield {"sessionUpdate": "tool_call_update", **node.call}
+            id = as_text(node.call.get("toolCallId")) if isinstance(node, ToolNode) else ""
+            if isinstance(node, ToolNode) and (self._child, id) in self._announced:
+                self._announced.remove((self._child, id))
+                yield wrapped(self._child, {"sessionUpdate": "tool_call_update", **node.call})
             else:
-                yield from updates_of(node)
-            if id is not None and isinstance(node, ToolNode) and not node.settled:
-                self._announced.add(id)
+                yield from (wrapped(self._child, update) for update in updates_of(node))
+            if isinstance(node, ToolNode) and not node.settled:
+                self._announced.add((self._child, id))
+
+
+def _outline(entries: list[Json]) -> list[tuple[object, object]]:
+    return [(entry.get("content"), entry.get("status")) for entry in entries]
 
 
 def _streamed(log: EventLog) -> Iterator[Json]:
@@ -88,9 +122,11 @@ def _streamed(log: EventLog) -> Iterator[Json]:
     for aside, start in (*log.work["asides"].items(), (None, log.work["turnStart"])):
         if start is None:
             continue
-        recorder = Unsettled(log.rows(start, log.last_seq), log.work["turn"], aside).recorder
+        unsettled = Unsettled(log.rows(start, log.last_seq), log.work["turn"], aside)
+        recorder, child = unsettled.recorder, unsettled.child
         for call in recorder.calls.values():
             kind = "tool_call_update" if call.logged else "tool_call"
-            yield {"sessionUpdate": kind, **call.merged()}
+            yield wrapped(child, {"sessionUpdate": kind, **call.merged()})
         message = recorder.message
-        yield from message_chunks(message.content(), "agent_message_chunk", message.id)
+        for chunk in message_chunks(message.content(), "agent_message_chunk", message.id):
+            yield wrapped(child, chunk)

@@ -14,6 +14,7 @@ from acp_adapter.server.replay import send_replay
 from acp_adapter.server.request import Request
 from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
+from acp_adapter.session.cursors import fork_point
 from acp_adapter.store.errors import NoSuchSession
 from acp_wire import acp
 from acp_wire.codec import Json
@@ -22,6 +23,7 @@ from acp_wire.models import SessionRef
 
 logger = logging.getLogger(__name__)
 
+_OURS = ("sessionId", "cursorId")  # they name the log, and mean nothing to the agent
 _ATTACH_SECONDS = 30  # after this a load answers without the agent, whose settings follow
 
 
@@ -62,7 +64,8 @@ async def fork(request: Request, params: acp.OpenSessionParams) -> Json:
     logs = request.client.logs
     async with logs.using(params["sessionId"]) as parent:
         await request.admit_next()
-        id = await logs.fork(parent, cwd=params.get("cwd"))
+        last = await parent.read(lambda log: fork_point(log, request.call.params), is_long=True)
+        id = await logs.fork(parent, last, params.get("cwd"))
     try:
         return {"sessionId": id, **await _reopen(request, id, with_replay=False)}
     except RpcError:  # the editor never learns the id, and will fork again after the login
@@ -74,7 +77,7 @@ async def fork(request: Request, params: acp.OpenSessionParams) -> Json:
 async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
     client, call = request.client, request.call
     async with client.logs.using(id) as log:
-        given = {k: v for k, v in call.params.items() if k != "sessionId" and v is not None}
+        given = {k: v for k, v in call.params.items() if k not in _OURS and v is not None}
         params = {"cwd": log.snapshot.info.cwd, "mcpServers": [], **given}
         session = client.session(log, params)
     view, agent_sessions = session.view, session.agent_sessions

@@ -8,6 +8,7 @@ from anyio.abc import TaskGroup
 
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.feed import Feed
+from acp_adapter.server.plan_view import PLAN_OPERATIONS
 from acp_adapter.server.presentation import Separator, adapter_says, fitted, updates_of
 from acp_adapter.session import settings
 from acp_adapter.session.async_log import AsyncLog
@@ -15,7 +16,9 @@ from acp_adapter.session.event_log import Appended
 from acp_adapter.session.recorder import new_id
 from acp_adapter.store.rows import Row
 from acp_projections import freeze
+from acp_projections.event_types import AGENT_UPDATE, SUBAGENT
 from acp_projections.events import STREAM
+from acp_projections.subagents import ANNOUNCEMENT, inner_event, unwrapped, wrapped
 from acp_projections.tool_call import TOOL_UPDATES, without_terminals
 from acp_projections.transcript import Transcript
 from acp_wire.acp import update_head
@@ -25,6 +28,7 @@ from acp_wire.limits import MAX_PAYLOAD
 from acp_wire.models import EXTENSION_NAME
 
 _NARRATED = ("user/message", "command/run", "command/done", "adapter/notice", "turn/end")
+_RESULTS = ("tool/result", "tool/amend")
 _OWN_END = b"}}\n"
 _FOREIGN_END = b',"_meta":%b}}\n' % dumps({EXTENSION_NAME: {"otherWindow": True}})
 
@@ -42,7 +46,7 @@ class UpdateFeed(Feed):
 
     def __init__(self, log: AsyncLog, output: Output, audience: Audience, tasks: TaskGroup) -> None:
         super().__init__(log, output, log.last_seq, tasks)
-        self._audience = audience
+        self.audience = audience
         self._foreign: deque[range] = deque()
         self._muted: set[int] = set()
         self._separator = Separator()
@@ -60,7 +64,7 @@ class UpdateFeed(Feed):
             is_due = not change.failure and not is_relayed
             if is_due and (update := self.presented(change.key, change.value)):
                 self.queue(change.seq, self.lines([update]), change.key)
-            if update := self._audience.options_update(change.key):
+            if update := self.audience.options_update(change.key):
                 self.queue(change.seq, self.lines([update]), "@options")
 
     def warn(self, problem: str) -> None:
@@ -71,7 +75,8 @@ class UpdateFeed(Feed):
 
     def relay(self, update: Json, other_params: Json) -> bytes:
         self._separator.note(update)
-        params = {"sessionId": self.log.session_id, "update": update, **other_params}
+        child, update = unwrapped(update)
+        params = {"sessionId": child or self.log.session_id, "update": update, **other_params}
         return encode_notification("session/update", params) + b"\n"
 
     def presented(self, key: str, value: object) -> Json | None:
@@ -82,7 +87,11 @@ class UpdateFeed(Feed):
 
     def lines(self, updates: Iterable[Json], end: bytes = _OWN_END) -> bytes:
         updates = self._separator.separated(updates)
-        return b"".join(self._head + text + end for update in updates for text in fitted(update))
+        return b"".join(
+            (self._head if child is None else update_head(child)) + text + end
+            for child, update in map(unwrapped, updates)
+            for text in fitted(update)
+        )
 
     def render(self, row: Row) -> bytes:
         while self._foreign and self._foreign[0].stop <= row.seq:
@@ -99,12 +108,22 @@ class UpdateFeed(Feed):
             self._muted.remove(row.seq)
             if row.type in ("user/message", "command/run"):  # the editor shows what was typed
                 self._separator.follows_text = False
-        elif row.type in ("tool/result", "tool/amend") and (foreign or b'"error":' in row.body):
-            return self.lines(_corrections(row, foreign), end)
+        elif row.type in (*_RESULTS, SUBAGENT.name) and (foreign or b'"error":' in row.body):
+            corrections = _corrections(loads_trusted(row.body), foreign)
+            return self.lines(filter(None, map(self.audience.adapt, corrections)), end)
+        elif row.type == AGENT_UPDATE.name:
+            self._skip_mirrored_plan(row)
         elif row.type in _NARRATED:
             nodes = Transcript([loads_trusted(row.body)]).nodes
             return self.lines((update for node in nodes for update in updates_of(node)), end)
         return b""
+
+    def _skip_mirrored_plan(self, row: Row) -> None:
+        """The editor has had the operation, so the value that follows from it tells nothing new."""
+        if loads_trusted(row.body)["data"]["update"].get("sessionUpdate") in PLAN_OPERATIONS:
+            for presenter in self.log.plugins.presenters:
+                if presenter.mirrors == "plan":
+                    self.unqueue(row.seq + 1, presenter.key)
 
     def _streamed(self, data: Json, foreign: bool) -> bytes:
         update: Json | None = as_object(data.get("update"))
@@ -112,7 +131,7 @@ class UpdateFeed(Feed):
         if rewrite := self.log.plugins.rewrites.get(kind):
             with self.log.faults.isolating(rewrite):
                 update = _checked(rewrite(freeze(data["update"])))
-        update = update and self._audience.adapt(update)
+        update = update and self.audience.adapt(update)
         if not update:
             return b""
         if not foreign:
@@ -120,8 +139,17 @@ class UpdateFeed(Feed):
         is_echo = kind == "user_message_chunk" and "betweenTurns" not in data
         if is_echo or kind in settings.UPDATES or self.log.plugins.is_mirrored(kind):
             return b""
-        shown = without_terminals(update) if kind in TOOL_UPDATES else update
-        return self.lines([shown], _FOREIGN_END)
+        return self.lines([_portable(update)], _FOREIGN_END)
+
+
+def _portable(update: Json) -> Json:
+    """Without what only the agent's own window can use: terminals, and a child's cancel."""
+    child, inner = unwrapped(update)
+    if (kind := inner.get("sessionUpdate")) in TOOL_UPDATES:
+        inner = without_terminals(inner)
+    elif kind == ANNOUNCEMENT:
+        inner = {key: value for key, value in inner.items() if key != "capabilities"}
+    return wrapped(child, inner)
 
 
 def _checked(update: object) -> Json | None:
@@ -133,9 +161,12 @@ def _checked(update: object) -> Json | None:
     return freeze(update)
 
 
-def _corrections(row: Row, foreign: bool) -> list[Json]:
+def _corrections(event: Json, foreign: bool) -> list[Json]:
     """What the stream alone does not tell of a call: that we closed it, or a terminal's output."""
-    data = loads_trusted(row.body)["data"]
+    data = event["data"]
+    if event["type"] == SUBAGENT.name:
+        inner = _corrections(inner_event(event), foreign) if data["type"] in _RESULTS else []
+        return [wrapped(data["sessionId"], update) for update in inner]
     call = as_object(data.get("toolCall"))
     if foreign and data.get("terminalOutput"):
         return [{"sessionUpdate": "tool_call_update", **call}]

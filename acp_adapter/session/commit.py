@@ -5,6 +5,7 @@ from typing import cast
 
 from acp_adapter.session import effects as do
 from acp_adapter.session import repair
+from acp_adapter.session.children import child_event
 from acp_adapter.session.event_log import LogWriter
 from acp_adapter.session.recorder import user_message
 from acp_adapter.store.errors import StoreError
@@ -21,8 +22,8 @@ from acp_wire.errors import Conflict
 class Committer:
     def __init__(self, machine_id: str) -> None:
         self._machine_id = machine_id
-        self._calls: dict[str, tuple[int, int]] = {}
-        """By id, the seqs of a closed call's result and of its newest state."""
+        self._calls: dict[tuple[str | None, str], tuple[int, int]] = {}
+        """By child and id, the seqs of a closed call's result and of its newest state."""
 
     def write(self, commit: do.Commit, writer: LogWriter) -> None:
         _align_asides(commit, writer)
@@ -32,7 +33,10 @@ class Committer:
                 case Draft():
                     seq = writer.add(entry)
                     if entry.type == types.TOOL_RESULT.name:
-                        self._calls[entry.data["toolCall"]["toolCallId"]] = seq, seq
+                        self._calls[None, entry.data["toolCall"]["toolCallId"]] = seq, seq
+                    elif entry.data.get("type") == types.TOOL_RESULT.name:
+                        id = entry.data["data"]["toolCall"]["toolCallId"]
+                        self._calls[entry.data["sessionId"], id] = seq, seq
                 case do.RunUpdateHooks():
                     _run_update_hooks(entry, writer)
                 case do.Chunks():
@@ -50,7 +54,7 @@ class Committer:
 
     def _amend(self, amend: do.Amend, writer: LogWriter) -> None:
         id = amend.patch.id
-        result_seq, seq = self._calls.get(id, (-1, -1))
+        result_seq, seq = self._calls.get((amend.child, id), (-1, -1))
         before = repair.tool_state(writer, seq)
         if before is None or before["toolCall"].get("toolCallId") != id:
             return  # its result was lost with a commit, and the stream has the update
@@ -62,7 +66,10 @@ class Committer:
         if amend.between_turns is not None:
             data["betweenTurns"] = amend.between_turns
         if data["toolCall"] != before["toolCall"]:
-            self._calls[id] = result_seq, writer.add(types.TOOL_AMEND(data))
+            draft = types.TOOL_AMEND(data)
+            if amend.child is not None:
+                draft = child_event(amend.child, draft)
+            self._calls[amend.child, id] = result_seq, writer.add(draft)
 
     def _log_settings(self, change: do.SettingsChange, writer: LogWriter) -> None:
         before, writer.agent, chosen = change

@@ -21,6 +21,7 @@ class Amend(NamedTuple):
 
     patch: ToolCall
     between_turns: str | None
+    child: str | None = None
 
 
 class RunUpdateHooks(NamedTuple):

@@ -69,7 +69,7 @@ class Close(NamedTuple):
 
 
 class Updates(NamedTuple):
-    """The updates of one read, each with its JSON as it came."""
+    """The updates of one read, each with its JSON as it came. A child's is wrapped."""
 
     updates: Sequence[Json]
     encoded: Sequence[bytes]
@@ -89,6 +89,7 @@ class PermissionRequested(NamedTuple):
     question: str
     tool_call: Json
     options: list[Json]
+    child: str | None = None
 
 
 class PermissionDecided(NamedTuple):
@@ -103,6 +104,7 @@ class PermissionDecided(NamedTuple):
 class TerminalOutput(NamedTuple):
     terminal_id: str
     output: str
+    child: str | None = None
 
 
 class Steered(NamedTuple):

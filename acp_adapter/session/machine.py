@@ -11,6 +11,7 @@ from acp_adapter.plugin import AgentView
 from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
 from acp_adapter.session import settings, states
+from acp_adapter.session.children import Children
 from acp_adapter.session.outbox import Outbox
 from acp_adapter.session.recorder import Recorder
 from acp_adapter.session.states import USABLE, AgentState, TurnState
@@ -18,6 +19,7 @@ from acp_adapter.session.turn import CANCELLED, Turn
 from acp_projections import event_types as types
 from acp_projections.messages import message_text
 from acp_projections.open_message import BLOCK_TYPES
+from acp_projections.subagents import ANNOUNCEMENT, WRAPPER
 from acp_wire.codec import Json, as_text, repair_surrogates
 from acp_wire.errors import NOT_FOUND, REQUEST_CANCELLED, RequestCancelled, RpcError
 
@@ -44,6 +46,7 @@ class Machine:
         self.agent_state = AgentState.CLOSED
         self.settings = settings.Settings()
         self.agent: AgentView | None = None
+        self.children = Children()
         self._has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
         self._inbox: deque[on.Input] = deque()
         self._effects: list[do.Effect] = []
@@ -312,6 +315,7 @@ class Machine:
         if opening.binding != self._recorder.binding:
             self._end_recording()
             self._recorder, self.settings = Recorder(opening.binding), settings.Settings()
+            self.children = Children(opening.binding)
         self._agent_name = opening.agent
 
     def take_opening(self, opened: on.AgentSessionOpened) -> None:
@@ -334,11 +338,12 @@ class Machine:
     def close_agent_session(self, _: on.Input) -> None:
         self._end_recording()
         self._recorder, self.settings, self.agent = Recorder(), settings.Settings(), None
+        self.children = Children()
         self._is_outdated, self._may_replay, self._choosing = False, False, None
         self._effects.append(do.CloseAgentSession())
 
     def _end_recording(self) -> None:
-        self._log(self._recorder.end())
+        self._log([*self.children.end(), *self._recorder.end()])
         if self._recorder.continuing:
             self._log([do.CloseContinuing()])
         self._close_questions()
@@ -367,6 +372,8 @@ class Machine:
             update, encoded = self._turn.without_echo(update) or {}, b""
         if kind == "available_commands_update":
             self._then(do.OfferCommands(update))
+        elif kind in (WRAPPER, ANNOUNCEMENT):
+            self._record_child(update, params)
         elif not update or (kind in BLOCK_TYPES and self._choosing):
             return  # an answer to what the adapter sent is no part of the conversation
         elif self._log_is_empty:
@@ -382,6 +389,16 @@ class Machine:
             self.settings.take_update(update)
             self._settings_changed(chosen=None, by=self._choosing, told=True)
 
+    def _record_child(self, update: Json, params: Json | None) -> None:
+        is_new = self.children.meet(update)
+        if self._log_is_empty:
+            self._then(do.ShowUnlogged(update, params))
+        elif self.turn_state is not TurnState.FAILING:
+            if is_new and update["sessionUpdate"] == ANNOUNCEMENT:
+                self._log(self._recorder.flush_idle())
+            self._log(self.children.take(update, params, is_new))
+            self._effects.append(do.StartQuietTimer())
+
     def skip_replay(self, message: on.Updates) -> None:
         for update in message.updates:
             if (kind := update.get("sessionUpdate")) == "available_commands_update":
@@ -389,11 +406,14 @@ class Machine:
             elif kind in settings.UPDATES:
                 self.settings.take_update(update)
                 self._view_agent()
+            elif kind in (WRAPPER, ANNOUNCEMENT):
+                self.children.meet(update)
 
     def flush_idle(self, _: on.QuietTimeout) -> None:
         """Between turns nothing marks a message's end, so it ends once the agent is quiet."""
         if not self._recorder.in_turn:
             self._log(self._recorder.flush_idle())
+        self._log(self.children.flush_idle())
 
     def pass_notification(self, notified: on.Notified) -> None:
         self._then(notified)
@@ -402,10 +422,16 @@ class Machine:
         if self.turn_state is TurnState.FAILING:
             self.refuse_question(asked)
             return
-        kind = self._recorder.kind_of(asked.tool_call)
+        recorder = self._recorder
+        if asked.child is not None and asked.child in self.children:
+            recorder = self.children[asked.child]
+            self.children.questions[asked.question] = asked.child
+        kind = recorder.kind_of(asked.tool_call)
         self._questions.add(asked.question)
         if not self._log_is_empty:
-            self._log(self._recorder.ask(asked.question, asked.tool_call, asked.options))
+            self._log_by(
+                asked.child, lambda r: r.ask(asked.question, asked.tool_call, asked.options)
+            )
         self._then(do.Reply(asked.request, kind), otherwise=do.Reply(asked.request, None))
 
     def refuse_question(self, asked: on.PermissionRequested) -> None:
@@ -414,7 +440,8 @@ class Machine:
     def log_decision(self, decided: on.PermissionDecided) -> None:
         is_open = decided.question in self._questions
         self._questions.discard(decided.question)
-        self._log(self._recorder.decide(decided.question, decided.outcome, decided.by))
+        child = self.children.questions.pop(decided.question, None)
+        self._log_by(child, lambda r: r.decide(decided.question, decided.outcome, decided.by))
         self._then(do.Reply(decided.request, is_open), otherwise=do.Reply(decided.request, False))
 
     def _withdraw_questions(self, after_seconds: float) -> None:
@@ -422,12 +449,15 @@ class Machine:
             self._effects.append(do.WithdrawQuestions(sorted(self._questions), after_seconds))
 
     def _close_questions(self) -> None:
-        self._withdraw_questions(0)
-        self._questions.clear()
+        """Those of the children stay open: they outlive a turn."""
+        if closed := self._questions - self.children.questions.keys():
+            self._effects.append(do.WithdrawQuestions(sorted(closed)))
+            self._questions -= closed
 
     def log_terminal_output(self, terminal: on.TerminalOutput) -> None:
-        self._log(self._recorder.terminal_output(*terminal))
-        if not self._recorder.in_turn:
+        id, output, child = terminal
+        self._log_by(child, lambda recorder: recorder.terminal_output(id, output))
+        if child or not self._recorder.in_turn:
             self._effects.append(do.StartQuietTimer())
 
     def log_steering(self, steered: on.Steered) -> None:
@@ -491,18 +521,23 @@ class Machine:
     def _forget_recording(self) -> None:
         """The recorder and the log disagree. The next commit closes what the log has open."""
         self._recorder, self._asides = self._recorder.successor(), ()
+        self.children = self.children.successor()
         self._close_questions()
 
     def _log(self, entries: Sequence[do.Entry]) -> None:
         recorder = self._recorder
         if entries:
             self._outbox.add(entries, recorder.binding, recorder.in_turn, self._asides)
-            self._asides = recorder.asides
+            self._asides = recorder.asides + self.children.asides
+
+    def _log_by(self, child: str | None, act: Callable[[Recorder], list[do.Entry]]) -> None:
+        is_childs = child in self.children
+        self._log(self.children.record(child, act) if is_childs else act(self._recorder))
 
     def _log_end(self, entries: Sequence[do.Entry]) -> None:
         self._outbox.add(entries, self._recorder.binding, True, self._asides, ends_turn=True)
         self._outbox.hold(on.TurnClosed(), otherwise=None)
-        self._asides = self._recorder.asides
+        self._asides = self._recorder.asides + self.children.asides
 
     def _then(self, effect: do.Effect, otherwise: do.Effect | None = None) -> None:
         """Emit an effect once all that was logged before it is committed."""

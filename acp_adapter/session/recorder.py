@@ -9,6 +9,7 @@ from acp_adapter.session.effects import Amend, Entry
 from acp_projections import event_types as types
 from acp_projections.event_types import BetweenTurns, Decider, Draft, Message, MessageSource
 from acp_projections.open_message import BLOCK_TYPES, OpenMessage
+from acp_projections.subagents import SESSION_MESSAGES
 from acp_projections.tool_call import (
     NO_RESULT,
     OUTCOME_UNKNOWN,
@@ -17,11 +18,13 @@ from acp_projections.tool_call import (
     result_blocks,
 )
 from acp_wire.acp import text_block
-from acp_wire.codec import Json, as_text, dumps_well_formed
+from acp_wire.codec import Json, as_object, as_text, dumps_well_formed
 
 CANCELLED: Json = {"outcome": "cancelled"}
 
 _UNCLAIMED_OUTPUTS = 64
+# No other event sums these up, and a replay needs them.
+_KEPT = frozenset({"cursor_update", "plan_update", "plan_removed", *SESSION_MESSAGES})
 
 
 def new_id() -> str:
@@ -32,12 +35,21 @@ def user_message(content: list[Json], source: MessageSource) -> types.UserMessag
     return {"id": new_id(), "role": "user", "content": content, "source": source}
 
 
+def _follows_message(update: Json) -> bool:
+    """Whether it has a place of its own in the conversation, unlike a patch or a todo list."""
+    plan = as_object(update.get("plan"))
+    return bool(update.get("anchor") or update.get("content") or plan.get("content"))
+
+
 class Recorder:
     """Between turns, each event is marked with the binding, so that it joins no other's turn.
 
     What is unsettled then is framed as an aside, which can be repaired as a turn can. Of a call
     that has its result, only the id is kept: a late update is merged into what the log holds.
     """
+
+    _kept = _KEPT
+    _logs_open_calls = False
 
     def __init__(self, binding: str = "") -> None:
         self.binding = binding
@@ -78,8 +90,7 @@ class Recorder:
 
     def take(self, update: Json, encoded: bytes = b"", params: Json | None = None) -> list[Entry]:
         """The update as it came, after the message that it settles and before its own events."""
-        data: Json = {"update": Fragment(encoded) if encoded and not params else update}
-        raw = Draft(types.UPDATE.name, data | ({"params": params} if params else {}) | self._mark)
+        raw = self._raw(update, encoded, params)
         entries: list[Entry] = [raw]
         kind = as_text(update.get("sessionUpdate"))
         if kind in BLOCK_TYPES and not self.message.absorb([update]):
@@ -90,6 +101,10 @@ class Recorder:
                 entries += self._take_late(id, update)
             else:
                 entries = self._patch(id, update, raw)
+        elif kind in self._kept:
+            said = self._finalize_message() if _follows_message(update) else []
+            kept = self._marked(types.AGENT_UPDATE({"update": update}))
+            return [*self._framed([*said, raw]), kept]
         return self._framed(entries)
 
     def interject(self, blocks: list[Json]) -> list[Entry]:
@@ -151,10 +166,16 @@ class Recorder:
         self.in_turn = False
         return self._framed(entries)
 
+    def _raw(self, update: Json, encoded: bytes, params: Json | None) -> Draft:
+        data: Json = {"update": Fragment(encoded) if encoded and not params else update}
+        return Draft(types.UPDATE.name, data | ({"params": params} if params else {}) | self._mark)
+
+    def _is_busy(self) -> bool:
+        return bool(self.message.has_content or self.calls)
+
     def _framed(self, entries: list[Entry]) -> list[Entry]:
         # A turn takes over the open calls, but a question keeps its mark until it is decided.
-        is_busy = not self.in_turn and bool(self.message.has_content or self.calls)
-        is_open = is_busy or any(self.asks.values())
+        is_open = (not self.in_turn and self._is_busy()) or any(self.asks.values())
         if is_open == self.in_aside:
             return entries
         self.in_aside = is_open
@@ -199,7 +220,8 @@ class Recorder:
         if call.finished:
             return [*entries, *self._finish(call)]
         # Between turns a call is logged with its result, so that no turn's edge parts them.
-        return [*entries, *self._opening(call)] if self.in_turn else entries
+        is_due = self.in_turn or self._logs_open_calls
+        return [*entries, *self._opening(call)] if is_due else entries
 
     def _merge(self, call: ToolCall, patch: Json) -> None:
         call.merge(patch)

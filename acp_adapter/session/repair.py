@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
+from acp_adapter.session.children import ChildRecorder
 from acp_adapter.session.event_log import EventLog, LogWriter
 from acp_adapter.session.recorder import Recorder
 from acp_adapter.store.rows import Row, events_of
 from acp_projections import event_types as types
+from acp_projections import subagents
 from acp_projections.event_types import BetweenTurns, Draft, ToolState, TurnEndReason
 from acp_projections.events import STREAM
 from acp_projections.messages import result_call_id
@@ -27,12 +29,13 @@ def binding_lease(binding: str) -> str:
 
 
 def asides_of(work: Work, binding: str) -> list[str]:
-    return [aside for aside in work["asides"] if aside == binding]
+    return [aside for aside in work["asides"] if subagents.owner_of(aside)[0] == binding]
 
 
 def open_work(work: Work) -> dict[str, Callable[[LogWriter], None]]:
     """By the lease that its owner holds, how to close each thing that is open."""
-    bindings = [*work["asides"], *(call["binding"] for call in work.get("continuing", []))]
+    bindings = [subagents.owner_of(aside)[0] for aside in work["asides"]]
+    bindings += [call["binding"] for call in work.get("continuing", [])]
     closers: dict[str, Callable[[LogWriter], None]] = {
         binding_lease(binding): partial(close_binding, binding=binding) for binding in bindings
     }
@@ -95,7 +98,8 @@ def close_continuing(writer: LogWriter, binding: str) -> None:
 def tool_state(writer: LogWriter, seq: int) -> ToolState | None:
     """The call as the `tool/result` or `tool/amend` at that seq has it."""
     for row in writer.read(max(seq, 0), seq, settled=True):
-        state: ToolState = loads_trusted(row.body)["data"]
+        data = loads_trusted(row.body)["data"]
+        state: ToolState = data["data"] if row.type == types.SUBAGENT.name else data
         if isinstance(state.get("toolCall"), dict):
             return state
     return None
@@ -111,7 +115,9 @@ class Unsettled:
     """The recorder of an open turn or aside, rebuilt from a log that may end at any event."""
 
     def __init__(self, rows: Iterable[Row], turn: int, aside: str | None = None) -> None:
-        recorder = self.recorder = Recorder(aside or "")
+        binding, self.child = subagents.owner_of(aside or "")
+        recorder = ChildRecorder(binding, self.child) if self.child else Recorder(binding)
+        self.recorder = recorder
         recorder.turn = turn
         recorder.in_turn, recorder.in_aside = aside is None, aside is not None
         self._mark: BetweenTurns = {} if aside is None else {"betweenTurns": aside}
@@ -120,13 +126,14 @@ class Unsettled:
             data = loads_trusted(event.encoded)["data"]
             if data.get("betweenTurns") == aside:
                 self._take(event.type, data)
-            elif aside is not None and event.type == "tool/call":  # a turn took it over
+            elif aside == binding and event.type == "tool/call":  # a turn took it over
                 recorder.calls.pop(as_text(data.get("callId")), None)
 
     def closing(self) -> list[Draft]:
-        drafts = [
-            entry for entry in self.recorder.end(interrupted=True) if isinstance(entry, Draft)
-        ]
+        entries = self.recorder.end(interrupted=True)
+        if isinstance(self.recorder, ChildRecorder):
+            entries = self.recorder.wrap(entries)
+        drafts = [entry for entry in entries if isinstance(entry, Draft)]
         return drafts if self._open_step is None else [*drafts, Draft("step/end", self._open_step)]
 
     def _take(self, type: str, data: Json) -> None:
@@ -134,7 +141,13 @@ class Unsettled:
         if isinstance(data.get("step"), int):
             recorder.step = data["step"]
         if type == STREAM:
-            self._take_update(as_object(data.get("update")))
+            self._take_update(subagents.unwrapped(as_object(data.get("update")))[1])
+        elif type == types.SUBAGENT.name and isinstance(recorder, ChildRecorder):
+            inner = as_object(data.get("data"))
+            if state := subagents.state_of(as_object(inner.get("update"))):
+                recorder.is_working = subagents.is_working(state)
+                recorder.parent = as_text(data.get("parentSessionId")) or None
+            self._take(as_text(data.get("type")), inner)
         elif type == "assistant/message":
             recorder.message = OpenMessage()
             for block in as_objects(as_object(data.get("message")).get("content")):

@@ -17,6 +17,7 @@ SEARCHED_TYPES = frozenset(
         "tool/call",
         "tool/result",
         "tool/amend",
+        "agent/subagent",
         "session/title",
         "command/run",
         "command/done",
@@ -53,6 +54,10 @@ def storable(text: str) -> str:
 def _words(event: Event) -> str:
     data = event.data
     match event.type:
+        case "agent/subagent" if data.get("type") in ("assistant/message", "tool/result"):
+            inner = as_object(data.get("data"))
+            said = message_text(as_object(inner.get("message")))
+            return "\n".join([*_heading(as_object(inner.get("toolCall"))), said])
         case "session/title":
             return as_text(data.get("title"))
         case "command/run":

@@ -84,6 +84,19 @@ class UpdateData(BetweenTurns):
     params: NotRequired[Json]
 
 
+class AgentUpdateData(BetweenTurns):
+    update: Json
+
+
+class SubagentData(TypedDict):
+    sessionId: str
+    parentSessionId: NotRequired[str]
+    """On the announcements of a child of a child."""
+    type: str
+    data: Json
+    betweenTurns: str
+
+
 class MessageSource(TypedDict):
     kind: str
     commandId: NotRequired[str]
@@ -220,5 +233,7 @@ ASIDE_END = EventType("aside/end", AsideData)
 BIND = EventType("agent/bind", BindData)
 CHOICE = EventType("agent/choice", ChoiceData)
 COMPACTED = EventType("agent/compacted", CompactedData)
+AGENT_UPDATE = EventType("agent/update", AgentUpdateData)
+SUBAGENT = EventType("agent/subagent", SubagentData)
 
 HOST_EVENTS: list[EventType[Any]] = [v for v in list(vars().values()) if isinstance(v, EventType)]

@@ -30,12 +30,16 @@ class MessageNode:
 
 @dataclass(frozen=True)
 class ToolNode:
-    """A tool call. `call` has the shape of ACP's, with every update so far merged in."""
+    """A tool call. `call` has the shape of ACP's, with every update so far merged in.
+
+    A subagent shows as a call too, whose `nodes` are its work.
+    """
 
     seq: int
     call: dict[str, Any]
     settled: bool = False
     truncated: bool = False
+    nodes: "tuple[Node, ...]" = field(default=(), compare=False)
 
 
 @dataclass(frozen=True)

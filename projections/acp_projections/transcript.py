@@ -11,10 +11,13 @@ from acp_projections.messages import message_in, result_call_id
 from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode
 from acp_projections.open_message import BLOCK_TYPES, OpenMessage
 from acp_projections.runtime_context import is_context
+from acp_projections.subagents import ANNOUNCEMENT, call_id_of, inner_event, is_working, state_of
 from acp_projections.tool_call import TOOL_UPDATES
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps, repair_surrogates
 
 Event: TypeAlias = Mapping[str, Any]
+
+_DEEPEST = 16  # a subagent below this is shown at the top
 
 
 class Transcript:
@@ -30,13 +33,20 @@ class Transcript:
         self._tools: dict[str, ToolNode] = {}
         self._commands: dict[str, CommandNode] = {}
         self._open: tuple[MessageNode, OpenMessage] | None = None
+        self._subagents: dict[str, tuple[Transcript, Transcript]] = {}
+        """By id, the transcript that shows a descendant, and its own."""
+        self._children: dict[int, Transcript] = {}
+        self._depth = 0
         for event in events:
             self.add(event)
 
     @property
     def nodes(self) -> list[Node]:
         """Oldest first. A message that is still streaming comes last, where it will settle."""
-        return [*self._nodes.values(), *self._open_node("streaming")]
+        nodes = (
+            map(self._with_work, self._nodes.values()) if self._children else self._nodes.values()
+        )
+        return [*nodes, *self._open_node("streaming")]
 
     def command(self, command_id: str) -> CommandNode | None:
         """The node of a command, if any event of it has been seen."""
@@ -60,7 +70,42 @@ class Transcript:
                     del self._tools[id]
             elif isinstance(node, CommandNode):
                 self._commands.pop(node.id, None)
-            yield self._nodes.pop(node.seq)
+            yield self._with_work(self._nodes.pop(node.seq))
+
+    def _with_work(self, node: Node) -> Node:
+        if isinstance(node, ToolNode) and node.seq in self._children:
+            return replace(node, nodes=tuple(self._children[node.seq].nodes))
+        return node
+
+    def _subagent(self, event: Event, data: Json) -> None:
+        """A model gets only what a subagent told its parent, which the parent's events hold."""
+        if self._for_model:
+            return
+        id, inner = as_text(data.get("sessionId")), inner_event(dict(event))
+        call_id, update = call_id_of(id), as_object(inner["data"].get("update"))
+        if id not in self._subagents:
+            _, host = self._subagents.get(as_text(data.get("parentSessionId")), (self, self))
+            host = host if host._depth < _DEEPEST else self
+            own = host._children[event["seq"]] = Transcript()
+            own._depth, self._subagents[id] = host._depth + 1, (host, own)
+            host._patch_tool(event, call_id, {"title": "Subagent", "kind": "other"})
+        host, own = self._subagents[id]
+        if update.get("sessionUpdate") == ANNOUNCEMENT:
+            host._patch_tool(event, call_id, _announced(update))
+            if state := state_of(update):
+                node = replace(host._tools[call_id], settled=not is_working(state))
+                host._tools[call_id] = host._nodes[node.seq] = node
+        elif update.get("recipientSessionId") == id:
+            own._show(MessageNode(event["seq"], "user", as_objects(update.get("content"))), event)
+        elif inner["type"] != event["type"]:
+            own.add(inner)
+
+    def _agent_update(self, event: Event, data: Json) -> None:
+        plan = as_object(as_object(data.get("update")).get("plan"))
+        if text := as_text(plan.get("content")):
+            self._show(
+                MessageNode(event["seq"], "assistant", [{"type": "text", "text": text}]), event
+            )
 
     def _update(self, event: Event, data: Json) -> None:
         update = as_object(data.get("update"))
@@ -166,6 +211,8 @@ _STEPS: dict[str, Callable[[Transcript, Event, Json], None]] = {
     "user/message": Transcript._user_message,
     "assistant/message": Transcript._assistant_message,
     "adapter/notice": Transcript._notice,
+    "agent/subagent": Transcript._subagent,
+    "agent/update": Transcript._agent_update,
     "turn/start": Transcript._turn_edge,
     "turn/end": Transcript._turn_edge,
     "tool/call": Transcript._tool_call,
@@ -182,6 +229,18 @@ def error_text(error: Mapping[str, Any]) -> str:
     if data in (None, "", {}, []):
         return message
     return f"{message}: {data if isinstance(data, str) else dumps(data).decode()}"
+
+
+def _announced(update: Json) -> Json:
+    """What an announcement changes in the call that stands for a subagent."""
+    title, state = as_text(update.get("title")), state_of(update)
+    patch: Json = {"title": f"Subagent: {title}"} if title else {}
+    if state == "idle":
+        is_done = as_object(update["state"]).get("stopReason") in (None, "end_turn")
+        patch["status"] = "completed" if is_done else "failed"
+    elif state:
+        patch["status"] = "in_progress" if is_working(state) else "pending"
+    return patch
 
 
 def _imported_result(message: Json) -> Json:

@@ -21,7 +21,9 @@ def each_case(name):
 
 
 def compared(node):
-    return {field.name: getattr(node, field.name) for field in fields(node) if field.compare}
+    members = {field.name: getattr(node, field.name) for field in fields(node) if field.compare}
+    work = {"nodes": [*map(compared, node.nodes)]} if getattr(node, "nodes", ()) else {}
+    return {"kind": KINDS[type(node)], **members, **work}
 
 
 @each_case("values")
@@ -37,9 +39,7 @@ def test_value_store(case):
 
 @each_case("flow")
 def test_flow_builder(case):
-    nodes = [
-        {"kind": KINDS[type(node)], **compared(node)} for node in Transcript(case["events"]).nodes
-    ]
+    nodes = [*map(compared, Transcript(case["events"]).nodes)]
     assert nodes == [{"truncated": False, **node} for node in case["nodes"]]
 
 

@@ -13,6 +13,7 @@ from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
 from acp_adapter.session.machine import Machine
 from acp_adapter.session.states import ANY, TRANSITIONS, AgentState, TurnState
+from acp_projections.subagents import wrapped
 from acp_wire.errors import RpcError
 from tests.session.world import ERROR, World, call, chunk, prompt
 from tests.support.shared import ROOT
@@ -137,6 +138,12 @@ UPDATES = st.one_of(
     ),
     st.just({"sessionUpdate": "current_mode_update", "currentModeId": "plan"}),
 )
+CHILDREN = st.sampled_from([None, "x", "y"])
+ANNOUNCEMENTS = st.builds(
+    lambda id, state: {"sessionUpdate": "subagent_update", "sessionId": id, "state": state},
+    st.sampled_from("xy"),
+    st.sampled_from([None, {"state": "running"}, {"state": "idle"}]),
+)
 OUTCOMES = st.sampled_from(
     [{"stopReason": reason} for reason in ("end_turn", "cancelled", "odd")]
     + [RpcError(code, "No.") for code in (-32603, -32800)]
@@ -175,9 +182,15 @@ class History(RuleBasedStateMachine):
         self.world.speak(updates)
 
     @precondition(lambda self: self.world.binding)
-    @rule(id=IDS)
-    def agent_asks(self, id):
-        self.world.ask(lambda n: on.PermissionRequested(n, f"q{n}", {"toolCallId": id}, []))
+    @rule(announcement=ANNOUNCEMENTS, parent=CHILDREN, updates=st.lists(UPDATES, max_size=3))
+    def a_child_works(self, announcement, parent, updates):
+        work = [wrapped(announcement["sessionId"], update) for update in updates]
+        self.world.speak([wrapped(parent, announcement), *work])
+
+    @precondition(lambda self: self.world.binding)
+    @rule(id=IDS, child=CHILDREN)
+    def agent_asks(self, id, child):
+        self.world.ask(lambda n: on.PermissionRequested(n, f"q{n}", {"toolCallId": id}, [], child))
 
     @precondition(lambda self: self.world.questions)
     @rule()

@@ -16,6 +16,7 @@ from acp_adapter.session.recorder import user_message
 from acp_adapter.session.states import AgentState
 from acp_adapter.store import open_store
 from acp_projections import event_types as types
+from acp_projections.subagents import inner_event, state_of
 from acp_wire.errors import RequestCancelled, RpcError
 from tests.support.editor import text_block
 
@@ -52,7 +53,9 @@ class World:
         self._stack.close()
 
     def events(self, type=None):
+        """Those of the children too, unwrapped."""
         events = (event.to_json() for event in self.log.events(0, self.log.last_seq))
+        events = (inner_event(e) if type and e["type"] == "agent/subagent" else e for e in events)
         return [event for event in events if type in (None, event["type"])]
 
     def ask(self, make):
@@ -106,6 +109,9 @@ class World:
             ("aside/start", "aside/end"),
         ]:
             assert len(self.events(opener)) == len(self.events(closer)), opener
+        told = (event["data"]["update"] for event in self.events("agent/update"))
+        states = {update["sessionId"]: state_of(update) for update in told if state_of(update)}
+        assert "running" not in states.values()
 
     def _carry_out(self, effect):
         match effect:

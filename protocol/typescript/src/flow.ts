@@ -3,11 +3,19 @@ import type { Block, CommandNode, FlowNode, MessageNode, ToolNode } from "./node
 
 type Fields = Record<string, unknown>;
 
+/** A subagent below this is shown at the top. */
+const DEEPEST = 16;
+
 /** The flow builder: takes events in order, starting anywhere in a log. */
 export class Flow {
   readonly #nodes: FlowNode[] = [];
   readonly #tools = new Map<string, [index: number, node: ToolNode]>();
   readonly #commands = new Map<string, [index: number, node: CommandNode]>();
+  /** By id, the flow of each descendant. */
+  readonly #subagents = new Map<string, Flow>();
+  /** In a subagent's flow: the flow that shows it, and the id of its call there. */
+  #host: [flow: Flow, callId: string] | undefined;
+  #depth = 0;
   #open: MessageNode | undefined;
   #snapshot: readonly FlowNode[] | undefined;
 
@@ -39,6 +47,12 @@ export class Flow {
         return this.#assistantMessage(event, data);
       case "adapter/notice":
         return this.#notice(event, text(data.text));
+      case "agent/subagent":
+        return this.#subagent(event, data);
+      case "agent/update": {
+        const plan = text(fields(fields(data.update).plan).content);
+        return this.#show(message(event, "assistant", plan ? [{ type: "text", text: plan }] : []));
+      }
       case "turn/start":
       case "turn/end":
         return this.#turnEdge(event, data);
@@ -72,6 +86,50 @@ export class Flow {
         if (!this.#tools.get(id)?.[1].settled) this.#patchTool(event, id, update);
       }
     }
+  }
+
+  #subagent(event: SessionEvent, data: Fields): void {
+    const id = text(data.sessionId);
+    const update = fields(fields(data.data).update);
+    const own = this.#subagents.get(id) ?? this.#addSubagent(event, id, text(data.parentSessionId));
+    if (update.sessionUpdate === "subagent_update") {
+      const state = text(fields(update.state).state);
+      own.#patchOwnCall(({ call, settled }) => ({
+        call: { ...call, ...announced(update) },
+        settled: state ? !isWorking(state) : settled,
+      }));
+    } else if (update.recipientSessionId === id) {
+      own.#show(message(event, "user", blocks(update.content)));
+    } else if (data.type !== event.type) {
+      own.add({ ...event, type: text(data.type), data: fields(data.data) });
+    }
+    own.#showWork();
+  }
+
+  #addSubagent(event: SessionEvent, id: string, parentId: string): Flow {
+    const parent = this.#subagents.get(parentId);
+    const host = parent && parent.#depth < DEEPEST ? parent : this;
+    const own = new Flow();
+    own.#host = [host, `subagent:${id}`];
+    own.#depth = host.#depth + 1;
+    host.#patchTool(event, own.#host[1], { title: "Subagent", kind: "other" });
+    this.#subagents.set(id, own);
+    return own;
+  }
+
+  #showWork(): void {
+    if (!this.#host) return;
+    if (this.nodes.length > 0) this.#patchOwnCall(() => ({ nodes: this.nodes }));
+    this.#host[0].#showWork();
+  }
+
+  #patchOwnCall(changes: (node: ToolNode) => Partial<ToolNode>): void {
+    if (!this.#host) return;
+    const [host, id] = this.#host;
+    const entry = host.#tools.get(id);
+    if (!entry) return;
+    host.#nodes[entry[0]] = entry[1] = { ...entry[1], ...changes(entry[1]) };
+    host.#snapshot = undefined;
   }
 
   #chunk(event: SessionEvent, block: Fields, type: "text" | "reasoning"): void {
@@ -173,6 +231,22 @@ function message(
 ): MessageNode {
   const truncated = isCut(event);
   return { kind: "message", seq: event.seq, role, content: content as Block[], status, truncated };
+}
+
+function isWorking(state: string): boolean {
+  return state === "running" || state === "requires_action";
+}
+
+/** What an announcement changes in the call that stands for a subagent. */
+function announced(update: Fields): Fields {
+  const { state, stopReason } = fields(update.state);
+  const patch: Fields = text(update.title) ? { title: `Subagent: ${text(update.title)}` } : {};
+  if (state === "idle") {
+    patch.status = (stopReason ?? "end_turn") === "end_turn" ? "completed" : "failed";
+  } else if (text(state)) {
+    patch.status = isWorking(text(state)) ? "in_progress" : "pending";
+  }
+  return patch;
 }
 
 /** The merged ACP tool call, which imported events lack. */

@@ -22,6 +22,8 @@ export interface ToolNode extends NodeBase {
   readonly kind: "tool";
   readonly call: ToolCallUpdate;
   readonly settled: boolean;
+  /** A subagent shows as a call too, and these are its work. */
+  readonly nodes?: readonly FlowNode[];
 }
 
 /** A command. `name` is null while its `command/run` lies on a page not yet read. */
