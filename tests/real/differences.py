@@ -11,7 +11,7 @@ from tests.real.recording import FIRST_PROMPT
 
 OUR_COMMANDS = ("rename", "plan", "goal", "permissions", "compact", "fork", "help")
 OUR_CAPABILITIES = ("list", "resume", "close", "delete", "fork")
-WITHHELD_CAPABILITIES = ("title", "archive", "status", "options")
+WITHHELD_CAPABILITIES = ("title", "archive", "status")
 
 
 def capabilities(alone, behind):

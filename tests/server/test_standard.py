@@ -70,11 +70,11 @@ async def test_the_official_sdk_runs_a_session(store, tmp_path):
     assert set(frames) == {"session/subscribed", "session/event", "session/projection"}
 
 
-def test_capabilities_pass_by_a_fixed_list(window, tmp_path, received):
-    offered = {"terminal": True, "subagents": {}, "plan": {}, "session": {"cursors": {}}}
+def test_capabilities_pass_even_if_unknown(window, tmp_path, received):
+    offered = {"terminal": True, "subagents": {}, "novel": {}, "session": {"cursors": {}}}
     editor = window("--record", received.path, capabilities=offered)
     [asked] = received.params("initialize")
-    assert asked["clientCapabilities"] == {"terminal": True, "session": {"compaction": {}}}
+    assert asked["clientCapabilities"] == offered | {"session": {"cursors": {}, "compaction": {}}}
     capabilities = editor.greeting["agentCapabilities"]
     assert set(capabilities["sessionCapabilities"]) == {"list", "resume", "close", "delete", "fork"}
     assert capabilities["promptCapabilities"]["image"] is True
