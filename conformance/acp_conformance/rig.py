@@ -13,10 +13,11 @@ from acp_conformance.session import Session
 
 AGENT_COMMAND = "perform"
 AGENT = [sys.executable, "-m", "acp_conformance.agent", "--early", "--commands", AGENT_COMMAND]
+CAPABILITIES = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
 CLIENT = {
     "protocolVersion": 1,
     "clientInfo": {"name": "acp-conformance", "version": "1"},
-    "clientCapabilities": {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True},
+    "clientCapabilities": CAPABILITIES,
 }
 
 
@@ -39,6 +40,11 @@ class Rig:
     def other(self) -> Server:
         """A second window on the same store."""
         return self._window("B")
+
+    @property
+    def extended(self) -> Server:
+        """A window whose editor also takes subagents and cursors."""
+        return self._window("D", {"subagents": {}, "session": {"cursors": {}}})
 
     @property
     def bare(self) -> Server:
@@ -118,7 +124,7 @@ class Rig:
         self._servers[name] = server
         return server
 
-    def _window(self, name: str) -> Server:
+    def _window(self, name: str, capabilities: dict[str, Any] | None = None) -> Server:
         if name in self._servers:
             return self._servers[name]
         if self._first_loss:
@@ -128,7 +134,8 @@ class Rig:
             raise loss
         server = self._start(name, ["--", *AGENT])
         try:
-            server.greeting = server.call("initialize", **CLIENT)
+            offered = {"clientCapabilities": CAPABILITIES | (capabilities or {})}
+            server.greeting = server.call("initialize", **(CLIENT | offered))
         except Failed as failure:
             self.kill(server)
             if isinstance(failure, Lost) and not self._ever_initialized:

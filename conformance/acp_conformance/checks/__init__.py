@@ -16,12 +16,13 @@ from acp_conformance.checks import (
     restart,
     rpc,
     sdk,
+    subagents,
     windows,
 )
 
 # `process` is last, since one of its checks looks at all that the servers printed.
 MODULES = (
     *(rpc, acp, sdk, history, limits, projections, frames, folds, admission, commands),
-    *(fork, windows, restart, repair, background, process),
+    *(fork, subagents, windows, restart, repair, background, process),
 )
 CHECKS = [check for module in MODULES for check in module.group.checks]

@@ -1,9 +1,9 @@
 """Forks."""
 
 from acp_conformance.check import Group
-from acp_conformance.expect import ANYTHING, Json, expect
+from acp_conformance.expect import ANYTHING, Json, Skipped, expect
 from acp_conformance.rig import Rig
-from acp_conformance.session import event, of_type, turn_end
+from acp_conformance.session import Session, assistant_message, event, of_type, turn_end
 
 group = Group("fork", "extension", "session/fork")
 
@@ -32,6 +32,23 @@ def at_seq(rig: Rig) -> None:
     marks = [parent.append("x/mark", n=n) for n in range(3)]
     kept = of_type(parent.fork(atSeq=marks[1]).events(), "x/mark")
     expect("the fork's marks", kept, [event("x/mark", n=0), event("x/mark", n=1)])
+
+
+@group.check("at-cursor", "A fork at a cursor ends there, and an unknown cursor gets -32602.")
+def at_cursor(rig: Rig) -> None:
+    parent = Session.new(rig.extended, rig.cwd)
+    parent.prompt("say-cursor first One")
+    parent.prompt("say Two")
+    cursors = [u["cursorId"] for u in parent.updates() if u["sessionUpdate"] == "cursor_update"]
+    if not cursors:
+        raise Skipped("the server sends no cursors")
+    opening = {"cwd": rig.cwd, "mcpServers": []}
+    reply = parent.call("session/fork", cursorId=cursors[0], **opening)
+    said = of_type(
+        parent.named_in("the reply to session/fork", reply).events(), "assistant/message"
+    )
+    expect("the fork's messages", said, [assistant_message("One")])
+    parent.refuses(-32602, "session/fork", cursorId="no-such-cursor", **opening)
 
 
 @group.check("independent", "A fork and its parent go their own ways.")

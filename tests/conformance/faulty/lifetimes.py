@@ -18,6 +18,17 @@ def stops_before_at_seq(request):
     request.params["atSeq"] -= 1
 
 
+@on_request("fork.at-cursor", "session/fork", at="the fork's messages")
+def ignores_the_cursor(request):
+    request.params.pop("cursorId", None)
+
+
+@on_notice("subagents.replay", "session/update", at="what the child said")
+def loses_a_childs_words(notice):
+    if said(notice) == "Looking.":
+        notice.params["update"]["content"]["text"] = ""
+
+
 @on_request("fork.independent", FORK, at="the parent's marks")
 @on_request("fork.outlives-parent", FORK, at="the reply to session.history")
 def shares_the_parents_log(request):
