@@ -2,7 +2,7 @@
 
 import subprocess
 
-from tests.conformance.faulty.edits import HISTORY, is_foreign, logged, omit, said, values
+from tests.conformance.faulty.edits import HISTORY, is_chunk, is_foreign, logged, omit, said, values
 from tests.conformance.faulty.relay import on_error, on_exit, on_notice, on_request, on_result
 
 FORK = "session.fork"
@@ -25,7 +25,7 @@ def ignores_the_cursor(request):
 
 @on_notice("subagents.replay", "session/update", at="what the child said")
 def loses_a_childs_words(notice):
-    if said(notice) == "Looking.":
+    if is_chunk(notice) and said(notice) == "Looking.":
         notice.params["update"]["content"]["text"] = ""
 
 
