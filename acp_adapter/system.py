@@ -70,6 +70,8 @@ def spawn(command: Sequence[str]) -> Spawned | OSError:
     pipes = os.pipe(), os.pipe(), os.pipe()
     (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
     keeper = None
+    os.set_blocking(stdout, False)
+    widen_pipe(stdout)
     try:
         keeper = subprocess.Popen(
             ["/bin/sh", "-c", _KEEPER],
@@ -155,6 +157,12 @@ def lock_byte(fd: int, offset: int) -> bool:
 
 def unlock_byte(fd: int, offset: int) -> None:
     fcntl.lockf(fd, fcntl.LOCK_UN, 1, offset)
+
+
+def widen_pipe(fd: int) -> None:
+    """With more room, a flood takes fewer commits and fewer waits. Only Linux has the call."""
+    with suppress(OSError, AttributeError):
+        fcntl.fcntl(fd, fcntl.F_SETPIPE_SZ, 256 * 1024)
 
 
 def can_block(fd: int) -> bool:

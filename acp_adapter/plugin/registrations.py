@@ -83,6 +83,9 @@ class Registrations:
         self.problems: dict[str, str] = {}
         """By plugin, why it failed to load, in words for the user."""
 
+    def has_update_hook(self, update_kind: str) -> bool:
+        return update_kind in [kind for kind, _ in self.update_hooks]
+
     def is_mirrored(self, update_kind: str) -> bool:
         return any(presenter.mirrors == update_kind for presenter in self.presenters)
 

@@ -13,7 +13,8 @@ from acp_adapter.wakeup import Wakeup
 from acp_wire.limits import MIB
 from acp_wire.line_buffer import LineBuffer, Overlong
 
-_READ_BYTES = 64 * 1024  # what a pipe holds; a bigger buffer would be mapped afresh for each read
+# A bigger buffer would be mapped afresh for each read, so a full one is followed by further reads.
+_READ_BYTES, _MOST_READS = 64 * 1024, 4
 CONGESTED_BYTES = MIB
 
 
@@ -28,13 +29,20 @@ async def read_lines(
     buffer = LineBuffer()
 
     def read() -> Lines | None:
-        try:
-            data = os.read(fd, _READ_BYTES)
-        except BlockingIOError:
-            return []
-        except OSError:
-            return None
-        return prefilter(buffer.feed(data)) if data else None
+        lines: Lines = []
+        for _ in range(_MOST_READS):
+            try:
+                data = os.read(fd, _READ_BYTES)
+            except BlockingIOError:
+                break
+            except OSError:
+                data = b""
+            if not (data or lines):
+                return None
+            lines += buffer.feed(data)
+            if len(data) < _READ_BYTES or os.get_blocking(fd):
+                break
+        return prefilter(lines)
 
     while (lines := await _on_readable(fd, read) if can_block else read()) is not None:
         yield lines

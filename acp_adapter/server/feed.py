@@ -159,7 +159,9 @@ class Feed(ABC):
             self._cursor = row.last
         self._cursor = max(self._cursor, through)
         self._take_unlogged(self._cursor, lines)
-        self._output.write(b"".join(lines))
+        is_long = sum(map(len, lines)) > MIB  # joining them would only double their memory
+        for piece in lines if is_long else [b"".join(lines)]:
+            self._output.write(piece)
         self._sent.fire()
 
     def _take_unlogged(self, through: int, lines: list[bytes]) -> None:

@@ -23,7 +23,7 @@ from acp_adapter.session import inputs as on
 from acp_adapter.session import repair
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.commit import Committer
-from acp_adapter.session.event_log import Appended, Claim, EventLog
+from acp_adapter.session.event_log import LONGEST_RUN, Appended, Claim, EventLog
 from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
 from acp_adapter.session.machine import Machine
 from acp_adapter.session.recorder import user_message
@@ -42,7 +42,6 @@ _TICK_SECONDS = 0.1
 _QUIET_SECONDS = 0.5
 # While this much waits for the store, the agent's output is not read.
 _MOST_UNCOMMITTED = 16 * MIB
-_LONGEST_RUN = MIB // 4
 
 
 class OpenSession:
@@ -60,7 +59,8 @@ class OpenSession:
     ) -> None:
         self.log = log
         self.agent_sessions = AgentSessions(agent, log, self, params) if agent else None
-        self.machine = Machine(bool(agent), log.last_seq < 0, agent.describe if agent else _plain)
+        describe = agent.describe if agent else _plain
+        self.machine = Machine(bool(agent), log.last_seq < 0, describe, log.plugins.has_update_hook)
         self.view = EditorView(log, editor, initialize, lambda: self.machine.settings, tasks)
         self.opening = anyio.Lock(fast_acquire=True)
         """Held by a load or a resume."""
@@ -390,7 +390,7 @@ def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:
         if type(entry) is not do.Chunks:
             return None
         run += entry.encoded
-    is_short = len(commit.entries) == 1 or sum(map(len, run)) <= _LONGEST_RUN
+    is_short = len(commit.entries) == 1 or sum(map(len, run)) <= LONGEST_RUN
     return run if is_short and not commit.asides else None
 
 

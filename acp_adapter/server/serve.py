@@ -24,7 +24,7 @@ from acp_adapter.session.open_logs import OpenLogs
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.upkeep import Upkeep
-from acp_adapter.system import Spawned, ending_signals, has_hung_up
+from acp_adapter.system import Spawned, ending_signals, has_hung_up, widen_pipe
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 
 _NEEDED_SOON = ("pydantic.type_adapter", "jsonschema", "jsonrpcserver")
@@ -38,6 +38,7 @@ _MOST_DIAGNOSTICS, _FLUSH_SECONDS = 1000, 0.5
 def serve(options: Options, spawned: Spawned | OSError | None) -> None:
     # Whatever a plugin or a library prints goes to stderr: stdout is for the protocol alone.
     protocol_fd = os.dup(1)
+    widen_pipe(protocol_fd)
     os.dup2(2, 1)
     sys.stdout = sys.stderr
     sys.setswitchinterval(0.001)  # the loop waits this long for each turn beside a busy thread
@@ -121,6 +122,7 @@ async def _warm_up(dispatcher: Dispatcher) -> None:
         await anyio.sleep(0.001)
         import_module(module)
     gc.freeze()  # or each full collection would walk all that was imported
+    gc.set_threshold(20_000)  # the updates of one read are many objects, and none is garbage yet
     gc.enable()
 
 

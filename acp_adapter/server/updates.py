@@ -98,9 +98,9 @@ class UpdateFeed(Feed):
             self._foreign.popleft()
         foreign = bool(self._foreign) and row.seq in self._foreign[0]
         end = _FOREIGN_END if foreign else _OWN_END
-        if row.run and not (foreign and len(row.body) > MAX_PAYLOAD):
+        if row.run and self._is_unchanged(row, foreign):
             self._separator.follows_text = True
-            return self._head + row.body.replace(b"\n", end + self._head) + end
+            return b"".join((self._head, row.body.replace(b"\n", end + self._head), end))
         if row.type == STREAM:
             datas = (loads_trusted(event)["data"] for event in row.encoded())
             return b"".join(self._streamed(data, foreign) for data in datas)
@@ -124,6 +124,13 @@ class UpdateFeed(Feed):
             for presenter in self.log.plugins.presenters:
                 if presenter.mirrors == "plan":
                     self.unqueue(row.seq + 1, presenter.key)
+
+    def _is_unchanged(self, run: Row, foreign: bool) -> bool:
+        """Whether a run's bytes can go out as they are."""
+        if foreign:
+            return len(run.body) <= MAX_PAYLOAD and b"tool_call" not in run.body
+        rewrites = self.log.plugins.rewrites
+        return not (rewrites.get("tool_call") or rewrites.get("tool_call_update"))
 
     def _streamed(self, data: Json, foreign: bool) -> bytes:
         update: Json | None = as_object(data.get("update"))

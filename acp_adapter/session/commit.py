@@ -28,7 +28,14 @@ class Committer:
     def write(self, commit: do.Commit, writer: LogWriter) -> None:
         _align_asides(commit, writer)
         writer.saves_states = commit.ends_turn
+        run: list[bytes] = []
         for entry in commit.entries:
+            if type(entry) is do.Chunks:
+                run += entry.encoded
+                continue
+            if run:
+                writer.add_chunks(run)
+                run = []
             match entry:
                 case Draft():
                     seq = writer.add(entry)
@@ -39,8 +46,6 @@ class Committer:
                         self._calls[entry.data["sessionId"], id] = seq, seq
                 case do.RunUpdateHooks():
                     _run_update_hooks(entry, writer)
-                case do.Chunks():
-                    writer.add_chunks(entry.encoded)
                 case do.Amend():
                     self._amend(entry, writer)
                 case do.SettingsChange():
@@ -51,6 +56,8 @@ class Committer:
                     repair.close_continuing(writer, commit.binding)
                 case do.ClearSurface():
                     writer.add(replacement(writer, "", through=writer.last_seq))
+        if run:
+            writer.add_chunks(run)
 
     def _amend(self, amend: do.Amend, writer: LogWriter) -> None:
         id = amend.patch.id

@@ -22,6 +22,8 @@ from acp_projections.surface import SURFACE, DerivedMessages
 from acp_projections.work import WORK, Work
 from acp_wire.codec import Json
 
+LONGEST_RUN = 512 * 1024
+
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
@@ -249,10 +251,10 @@ class LogWriter:
         row = Row.new(self.last_seq + 1, self._time, draft.type, draft.data, draft.surface_op)
         if draft.muted:
             self.muted.add(row.seq)
-        self._add_row(row)
+        events = self._add_row(row)
         for hooked_type, hook in self._event_hooks:
             if hooked_type == draft.type:
-                self.run_hook(hook, row.events()[0])
+                self.run_hook(hook, (events or row.events())[0])
         return row.seq
 
     def add_all(self, drafts: Iterable[Draft]) -> None:
@@ -260,7 +262,12 @@ class LogWriter:
             self.add(draft)
 
     def add_chunks(self, updates: Sequence[bytes]) -> None:
-        self._add_row(Row.of_chunks(self.last_seq + 1, self._time, updates))
+        """As one row, or as several if a reader would have to load too much for one of them."""
+        if len(updates) > 1 and sum(map(len, updates)) > LONGEST_RUN:
+            self.add_chunks(updates[: len(updates) // 2])
+            self.add_chunks(updates[len(updates) // 2 :])
+        else:
+            self._add_row(Row.of_chunks(self.last_seq + 1, self._time, updates))
 
     def run_hook(self, hook: Callable[..., None], *arguments: Any) -> None:
         """A hook does not hear of its own appends, or it could feed itself for ever."""
@@ -274,12 +281,14 @@ class LogWriter:
             self.log.call_plugin(run)
             self._running_hooks.pop()
 
-    def _add_row(self, row: Row) -> None:
+    def _add_row(self, row: Row) -> list[Event]:
+        """Gives the events if the fold has needed them."""
         self.rows.append(row)
         self.last_seq = row.last
-        if self.fold.wants(row.type):
-            for event in row.events():
-                self.changes += self.fold.apply(event)
+        events = row.events() if self.fold.wants(row.type) else []
+        for event in events:
+            self.changes += self.fold.apply(event)
+        return events
 
 
 def _work_of(fold: Fold, session_id: str) -> Work:

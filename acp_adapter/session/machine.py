@@ -40,6 +40,7 @@ class Machine:
         has_agent: bool,
         log_is_empty: bool,
         describe: Callable[[RpcError], types.TurnError],
+        has_hooks: Callable[[str], bool] = lambda update_kind: True,
     ) -> None:
         """`describe` gives an error as the log may hold it, with no secret."""
         self.turn_state = TurnState.IDLE
@@ -48,6 +49,7 @@ class Machine:
         self.agent: AgentView | None = None
         self.children = Children()
         self._has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
+        self._has_hooks = has_hooks
         self._inbox: deque[on.Input] = deque()
         self._effects: list[do.Effect] = []
         self._outbox = Outbox()
@@ -382,7 +384,9 @@ class Machine:
             entries = self._recorder.take(update, encoded, params)
             if kind == "compaction_update" and update.get("status") == "completed":
                 entries.append(types.COMPACTED({"binding": self._recorder.binding}))
-            self._log([*entries, do.RunUpdateHooks(kind, update)])
+            if self._has_hooks(kind):
+                entries.append(do.RunUpdateHooks(kind, update))
+            self._log(entries)
             if not self._recorder.in_turn:
                 self._effects.append(do.StartQuietTimer())
         if kind in settings.UPDATES:

@@ -31,16 +31,14 @@ class Outbox:
         asides: Collection[str],
         ends_turn: bool = False,
     ) -> None:
-        commit = Commit([*entries], binding, in_turn, asides, ends_turn)
-        last = self.batches[-1] if len(self.batches) > self._is_sent else None
-        if (
-            last
-            and not last.held
-            and (last.commit.binding, last.commit.in_turn) == (binding, in_turn)
-        ):
-            last.commit.entries.extend(commit.entries)
-            commit = self.batches.pop().commit._replace(ends_turn=ends_turn)
-        self.batches.append(_Batch(commit, []))
+        if len(self.batches) > self._is_sent:
+            commit, held = self.batches[-1]
+            if not held and commit.binding == binding and commit.in_turn == in_turn:
+                commit.entries.extend(entries)
+                if ends_turn:
+                    self.batches[-1] = _Batch(commit._replace(ends_turn=True), held)
+                return
+        self.batches.append(_Batch(Commit([*entries], binding, in_turn, asides, ends_turn), []))
 
     def hold(self, effect: Held, otherwise: Effect | None) -> None:
         self.batches[-1].held.append((effect, otherwise))

@@ -3,9 +3,7 @@
 from typing import cast
 from uuid import uuid4
 
-from orjson import Fragment
-
-from acp_adapter.session.effects import Amend, Entry
+from acp_adapter.session.effects import Amend, Chunks, Entry
 from acp_projections import event_types as types
 from acp_projections.event_types import BetweenTurns, Decider, Draft, Message, MessageSource
 from acp_projections.open_message import BLOCK_TYPES, OpenMessage
@@ -22,6 +20,8 @@ from acp_wire.codec import Json, as_object, as_text, dumps_well_formed
 
 CANCELLED: Json = {"outcome": "cancelled"}
 
+# Within a turn, the bytes of these go to the log and the editor as they came.
+_SPLICED = (*BLOCK_TYPES, *TOOL_UPDATES)
 _UNCLAIMED_OUTPUTS = 64
 # No other event sums these up, and a replay needs them.
 _KEPT = frozenset({"cursor_update", "plan_update", "plan_removed", *SESSION_MESSAGES})
@@ -166,14 +166,18 @@ class Recorder:
         self.in_turn = False
         return self._framed(entries)
 
-    def _raw(self, update: Json, encoded: bytes, params: Json | None) -> Draft:
-        data: Json = {"update": Fragment(encoded) if encoded and not params else update}
-        return Draft(types.UPDATE.name, data | ({"params": params} if params else {}) | self._mark)
+    def _raw(self, update: Json, encoded: bytes, params: Json | None) -> Entry:
+        if encoded and self.in_turn and not params and update.get("sessionUpdate") in _SPLICED:
+            return Chunks([encoded])
+        data = {"update": update, "params": params} if params else {"update": update}
+        return Draft(types.UPDATE.name, data | self._mark)
 
     def _is_busy(self) -> bool:
         return bool(self.message.has_content or self.calls)
 
     def _framed(self, entries: list[Entry]) -> list[Entry]:
+        if self.in_turn and not (self.in_aside or self.asks):
+            return entries
         # A turn takes over the open calls, but a question keeps its mark until it is decided.
         is_open = (not self.in_turn and self._is_busy()) or any(self.asks.values())
         if is_open == self.in_aside:
@@ -197,9 +201,10 @@ class Recorder:
         return self.step
 
     def _finalize_message(self, interrupted: bool = False) -> list[Draft]:
-        message, self.message = self.message, OpenMessage()
-        if not message.has_content:
+        if not self.message.has_content:
+            self.message.id = None
             return []
+        message, self.message = self.message, OpenMessage()
         id, content = message.id or new_id(), message.content()
         self.last_message = Message(id=id, role="assistant", content=content, source=self.source)
         step = self._step(begins_one=True)
@@ -208,7 +213,7 @@ class Recorder:
             data["interrupted"] = True
         return [self._marked(types.ASSISTANT_MESSAGE(data))]
 
-    def _patch(self, id: str, patch: Json, raw: Draft) -> list[Entry]:
+    def _patch(self, id: str, patch: Json, raw: Entry) -> list[Entry]:
         entries: list[Entry] = []
         if is_new := id not in self.calls:
             entries += [self._amendment(id)] if id in self._late else []
@@ -225,7 +230,7 @@ class Recorder:
 
     def _merge(self, call: ToolCall, patch: Json) -> None:
         call.merge(patch)
-        for terminal_id in call.terminal_ids():
+        for terminal_id in call.terminal_ids() if "content" in patch else ():
             self._terminal_calls[terminal_id] = call.id
             if terminal_id in self._unclaimed_outputs:
                 call.set_output(terminal_id, self._unclaimed_outputs.pop(terminal_id))

@@ -1,5 +1,6 @@
 """A loose row: one that was committed by itself, and is not yet in a pack."""
 
+import threading
 import zlib
 from typing import NamedTuple
 
@@ -9,7 +10,15 @@ from acp_adapter.store.zstd import zstd
 
 # From about here on, compressing a body costs less than writing the pages that it saves.
 _SMALLEST_COMPRESSED = 2048
-_LEVEL = 1
+_LEVEL = -20  # it still finds the repeats within a row, and packing does the rest later
+
+
+class _PerThread(threading.local):
+    def __init__(self) -> None:
+        self.compressor = zstd.ZstdCompressor(_LEVEL)
+
+
+_own = _PerThread()
 
 
 class LooseRow(NamedTuple):
@@ -28,7 +37,7 @@ class LooseRow(NamedTuple):
         seq, run, time, type, body = row
         size = None
         if len(body) >= _SMALLEST_COMPRESSED:
-            size, body = len(body), zstd.compress(body, _LEVEL)
+            size, body = len(body), _own.compressor.compress(body, zstd.ZstdCompressor.FLUSH_FRAME)
         return cls(seq, run, time, type, body, size, _checksum(seq, run, time, type, body, size))
 
     def row(self) -> Row:

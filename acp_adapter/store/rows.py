@@ -1,4 +1,4 @@
-"""How events are stored: whole, or as one row for a run of message chunks."""
+"""How events are stored: whole, or as one row for a run of updates."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Self
@@ -13,7 +13,7 @@ _CHUNK_EVENT = b'{"seq":%d,"time":%d,"type":"acp/update","data":{"update":%b}}'
 class Row(NamedTuple):
     """With `run` 0, `body` is one event's JSON.
 
-    Otherwise it is `run` message or thought chunks, an update's JSON a line. They are the events
+    Otherwise it is `run` chunks or tool updates, an update's JSON a line. They are the events
     from `seq` on, and share `time`.
     """
 

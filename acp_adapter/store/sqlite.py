@@ -254,8 +254,8 @@ class SqliteStore(Store):
         return page
 
     def _insert(self, session: int, rows: list[LooseRow]) -> None:
-        for row in rows:
-            self.execute(_INSERT_ROW, (session, *row))
+        with self._translating():
+            self._db.executemany(_INSERT_ROW, [(session, *row) for row in rows])
 
     def _insert_if_next(self, session: int, row: LooseRow) -> bool:
         db = self._db

@@ -69,12 +69,14 @@ class Fold:
             unit, before, seq = self._cells[key]
             if event.seq <= seq:
                 continue
-            with self._isolated(key):
+            try:  # as `_isolated`, which would cost as much as a fold does
                 after = unit.apply(before, event)
                 if after is before or (_is_scalar(after, before) and after == before):
                     continue
                 self._cells[key] = Cell(unit, freeze(after), event.seq)
                 self._views.pop(key, None)
+            except (Exception, SystemExit) as error:
+                self._lose(key, error)
             touched.append(unit)
         return touched
 
@@ -132,8 +134,11 @@ class Fold:
         try:
             yield
         except (Exception, SystemExit) as error:
-            self.remove(key)
-            self.failures[key] = f"{type(error).__name__}: {error}"
+            self._lose(key, error)
+
+    def _lose(self, key: str, error: BaseException) -> None:
+        self.remove(key)
+        self.failures[key] = f"{type(error).__name__}: {error}"
 
 
 def _is_scalar(after: Any, before: Any) -> bool:

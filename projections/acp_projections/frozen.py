@@ -37,12 +37,15 @@ def freeze(value: T) -> T:
     if isinstance(value, _FROZEN_ALREADY):
         return value
     if isinstance(value, dict):
-        for key in value:
+        members = FrozenDict(value)
+        for key, item in value.items():
             if not isinstance(key, str):
                 raise TypeError("the keys of a JSON object must be strings")
-        return cast(T, FrozenDict({key: freeze(item) for key, item in value.items()}))
+            if not isinstance(item, _FROZEN_ALREADY):
+                dict.__setitem__(members, key, freeze(item))
+        return cast(T, members)
     if isinstance(value, list | tuple):
-        return cast(T, FrozenList([freeze(item) for item in value]))
+        return cast(T, FrozenList(map(freeze, value)))
     if isinstance(value, float) and math.isfinite(value):
         return value
     raise TypeError(f"this {type(value).__name__} is not plain JSON")

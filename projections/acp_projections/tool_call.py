@@ -38,13 +38,11 @@ class ToolCall:
         return self.fields.get("status") in ("completed", "failed")
 
     def merge(self, patch: Json) -> None:
-        meta = as_object(patch.get("_meta"))
-        self._deltas += filter(
-            None, (as_text(as_object(meta.get(name)).get("data")) for name in _OUTPUT_DELTAS)
-        )
         changes = {key: value for key, value in patch.items() if value is not None}
         changes.pop("sessionUpdate", None)
-        if meta:
+        if "_meta" in changes and (meta := as_object(changes["_meta"])):
+            deltas = (as_text(as_object(meta.get(name)).get("data")) for name in _OUTPUT_DELTAS)
+            self._deltas += filter(None, deltas)
             changes["_meta"] = as_object(self.fields.get("_meta")) | meta
         self.fields = self.fields | changes
 
@@ -70,6 +68,8 @@ class ToolCall:
     def merged(self) -> Json:
         """The call as any editor can show it: terminal output is text."""
         call = without_terminals({"title": as_text(self.fields.get("name")), **self.fields})
+        if not (self._deltas or self._outputs or self._logged_output):
+            return call
         content = as_objects(call.get("content"))
         polled = "" if self._deltas else "\n".join(self._outputs.values())
         output = polled or self._logged_output + "".join(self._deltas)

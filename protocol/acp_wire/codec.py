@@ -1,5 +1,6 @@
 """JSON in and out: orjson, except for the valid JSON that it refuses or alters."""
 
+import io
 import json
 import math
 import re
@@ -21,6 +22,9 @@ _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _BRACKETS_AS_STEPS = bytes.maketrans(b'[{]}"', b"\x01\x01\xff\xff\x00")
 _STRING = re.compile(rb'"[^"]*"')
 
+# orjson sets aside about ten times a text's length, and crashes the process if it cannot.
+_LONGEST_FOR_ORJSON, _PIECE = 1 << 20, 1 << 17
+
 
 class TooDeep(ValueError):
     """The text nests deeper than the protocol allows."""
@@ -35,7 +39,7 @@ def loads(text: bytes, max_depth: int = MAX_DEPTH) -> Any:
 
 def loads_trusted(text: bytes) -> Any:
     """Parse text whose depth is known to be sound."""
-    if _LONG_NUMBER not in text.translate(_DIGITS_AS_ZERO):
+    if len(text) <= _LONGEST_FOR_ORJSON and _LONG_NUMBER not in text.translate(_DIGITS_AS_ZERO):
         try:
             return orjson.loads(text)
         except orjson.JSONDecodeError:
@@ -50,9 +54,9 @@ def loads_trusted(text: bytes) -> Any:
 def loads_members(texts: list[bytes]) -> list[Json]:
     """The leading texts that are plainly sound as an object within a message, parsed."""
     values = []
-    with suppress(orjson.JSONDecodeError):
+    with suppress(ValueError):
         for text in texts:
-            value = orjson.loads(text)
+            value = orjson.loads(text) if len(text) <= _LONGEST_FOR_ORJSON else loads_trusted(text)
             if type(value) is not dict:
                 break
             # A short chunk cannot nest deeply, and its bytes are kept, numbers and all.
@@ -63,21 +67,21 @@ def loads_members(texts: list[bytes]) -> list[Json]:
     return values
 
 
-def _is_plain(value: Json) -> bool:
+def _is_plain(value: Json | list[Any], depth: int = MAX_DEPTH // 2) -> bool:
     """Not nested deeply, and with no integer that orjson has made a float."""
-    level: list[Any] = [value]
-    for _ in range(MAX_DEPTH // 2):
-        members = [m for v in level for m in (v.values() if type(v) is dict else v)]
-        if any(type(member) is float and abs(member) >= 2**63 for member in members):
+    for member in value.values() if isinstance(value, dict) else value:
+        kind = type(member)
+        if kind is dict or kind is list:
+            if not (depth and _is_plain(member, depth - 1)):
+                return False
+        elif kind is float and abs(member) >= 2**63:
             return False
-        if not (level := [member for member in members if type(member) in (dict, list)]):
-            return True
-    return False
+    return True
 
 
 def dumps(value: Any) -> bytes:
     try:
-        return orjson.dumps(value)
+        return _encode(value)
     except orjson.JSONEncodeError:
         return json.dumps(value, separators=(",", ":"), allow_nan=False).encode()
 
@@ -85,9 +89,46 @@ def dumps(value: Any) -> bytes:
 def dumps_well_formed(value: Any) -> bytes:
     """`dumps` for text that lasts: every JSON reader accepts the result."""
     try:
-        return orjson.dumps(value)
+        return _encode(value)
     except orjson.JSONEncodeError:
         return dumps(repair_surrogates(value))
+
+
+def _encode(value: Any) -> bytes:
+    if not _has_long_text(value):
+        return orjson.dumps(value)
+    _write_in_pieces(value, out := io.BytesIO())
+    return out.getvalue()
+
+
+def _has_long_text(value: Any, depth: int = 2 * MAX_DEPTH) -> bool:
+    if isinstance(value, str):
+        return len(value) > _LONGEST_FOR_ORJSON
+    if depth and isinstance(value, dict | list):
+        for member in value.values() if isinstance(value, dict) else value:
+            if type(member) is str:
+                if len(member) > _LONGEST_FOR_ORJSON:
+                    return True
+            elif type(member) is not int and _has_long_text(member, depth - 1):
+                return True
+    return False
+
+
+def _write_in_pieces(value: Any, out: io.BytesIO) -> None:
+    if not _has_long_text(value):
+        out.write(orjson.dumps(value))
+    elif isinstance(value, str):
+        out.write(b'"')
+        for at in range(0, len(value), _PIECE):
+            out.write(orjson.dumps(value[at : at + _PIECE])[1:-1])
+        out.write(b'"')
+    else:
+        is_object = isinstance(value, dict)
+        for at, member in enumerate(value):
+            out.write(b"," if at else b"{" if is_object else b"[")
+            out.write(orjson.dumps(member) + b":" if is_object else b"")
+            _write_in_pieces(value[member] if is_object else member, out)
+        out.write(b"}" if is_object else b"]")
 
 
 def repair_surrogates(value: Any) -> Any:

@@ -1,9 +1,11 @@
 import json
+from unittest.mock import patch
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from acp_wire import codec
 from acp_wire.codec import TooDeep, dumps, dumps_well_formed, loads
 from acp_wire.line_buffer import LineBuffer, Overlong
 from acp_wire.shrink import fit_event
@@ -72,3 +74,11 @@ def test_a_big_event_is_cut_and_marked(data):
     assert len(cut) <= 4000
     assert loads(cut).items() >= {"seq": 7, "type": "x/big", "truncated": True}.items()
     assert loads(cut)["data"]
+
+
+@given(JSON)
+def test_long_texts_are_encoded_in_pieces_to_the_same_bytes(value):
+    whole = dumps(value), dumps_well_formed(value)
+    with patch.multiple(codec, _LONGEST_FOR_ORJSON=2, _PIECE=2):
+        assert (dumps(value), dumps_well_formed(value)) == whole
+        assert json.dumps(loads(whole[0])) == json.dumps(json.loads(whole[0]))
