@@ -46,8 +46,10 @@ class Turn:
     @property
     def is_clear(self) -> bool:
         """Unless the agent lists the command, `/clear the cache` is a request like any other."""
-        is_bare = len(content_text(self.prompt.blocks).split()) == 1
-        return self.command == "clear" and (is_bare or "commandId" in self.prompt.source)
+        is_listed = "commandId" in self.prompt.source
+        return self.command == "clear" and (
+            is_listed or len(content_text(self.prompt.blocks).split(maxsplit=1)) == 1
+        )
 
     @property
     def is_compaction(self) -> bool:

@@ -1,12 +1,14 @@
 """Long lines pass, and are kept, while the adapter's memory is capped."""
 
 import resource
+import sys
 
 import pytest
 
 from tests.reliability.puppet import Turn, output
 
 MIB = 1 << 20
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only there does the cap hold")
 
 
 @pytest.fixture
