@@ -69,7 +69,7 @@ REFUSED = {
     "deep": (GOOD + b"[" * 5000 + b"\n", "line 7: it is nested deeper"),
     "gap": (event(seq=6), "line 7: seq is 6 where 5 is due"),
     "gap_unended": (event(seq=6).rstrip(), "line 7: seq is 6 where 5 is due"),
-    "twin": (event(seq=4), "line 7: seq is 4 where 5 is due"),
+    "duplicate": (event(seq=4), "line 7: seq is 4 where 5 is due"),
     "float_seq": (event(seq=5.0), "line 7: seq must"),
     "far_time": (event(time=2**63), "line 7: time must"),
     "year_10000": (event(time=253_402_300_800_000), "line 7: time must"),

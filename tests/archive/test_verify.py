@@ -45,7 +45,7 @@ TAMPERED = {
     "run_gone": (DELETE("= 3"), "seqs 3 to 5 are missing"),
     "start_gone": (DELETE("= 0"), "seq 0 is missing"),
     "end_gone": (DELETE("= 8"), "checkpoint title is of seq 8, past the log's end"),
-    "twin": (
+    "duplicate": (
         "INSERT INTO loose_rows SELECT session, 4, run, time, type, body, NULL, NULL"
         " FROM loose_rows WHERE session = {key} AND seq = 8",
         "seq 4 is there twice",

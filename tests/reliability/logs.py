@@ -28,7 +28,7 @@ def faults(events):
     """Each way in which the log breaks the rules, in words."""
     found = []
     if [event["seq"] for event in events] != list(range(len(events))):
-        found.append("the seqs have a gap or a twin")
+        found.append("the seqs have a gap or a duplicate")
     marks = [(e["type"], e["data"]["turn"]) for e in of_type(events, "turn/start", "turn/end")]
     turns = range(1, len(of_type(events, "turn/start")) + 1)
     if marks != [(type, turn) for turn in turns for type in ("turn/start", "turn/end")]:

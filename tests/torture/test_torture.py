@@ -56,7 +56,7 @@ def test_the_audit_finds_each_kind_of_loss(window):
 
     assert problems_after(lambda events: None) == ""
     for damage, problem in [
-        (lambda events: events.pop(3), "a gap or a twin"),
+        (lambda events: events.pop(3), "a gap or a duplicate"),
         (lambda events: events.pop(), "events were shown and are not in the log"),
         (without("assistant/message"), "chunks were shown and are not in the log"),
         (without("user/message"), "prompts were shown and are not in the log"),
