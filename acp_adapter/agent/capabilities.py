@@ -4,9 +4,7 @@ from acp_wire.acp import PROTOCOL_VERSION
 from acp_wire.codec import Json, as_object
 from acp_wire.models import EXTENSION_NAME, EXTENSION_VERSION
 
-# Their methods would act on the agent's session, where the editor means the log.
-_WITHHELD = ("archive", "status", "title")
-_OURS = ("list", "resume", "close", "delete", "fork")
+_OURS = ("list", "resume", "close", "delete", "fork", "title", "archive", "status")
 
 _CAPABILITY_NEEDED = {
     "compaction_update": ("session", "compaction"),
@@ -34,8 +32,7 @@ def for_agent(initialize: Json) -> Json:
 def for_editor(initialized: Json, projections: list[str]) -> Json:
     """The reply to `initialize`, from the agent's own, which is empty if it would not start."""
     offered = as_object(initialized.get("agentCapabilities"))
-    agents = as_object(offered.get("sessionCapabilities"))
-    sessions = {name: value for name, value in agents.items() if name not in _WITHHELD}
+    sessions = as_object(offered.get("sessionCapabilities"))
     extension = {"version": EXTENSION_VERSION, "projections": projections}
     capabilities = {
         **offered,

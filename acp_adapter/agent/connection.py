@@ -95,6 +95,7 @@ class AgentConnection:
         self._grace = EXIT_SECONDS
         self._failure: AgentFailure | None = None
         self._closed_ids: set[str] = set()
+        self._closing: dict[str, anyio.Event] = {}
         self._latest: RoutedSession | None = None
         self._head = b"\n"
         """How the lines of the latest session begin. No line begins with a newline."""
@@ -120,6 +121,11 @@ class AgentConnection:
         if capability == "load":
             return capabilities.get("loadSession") is True
         return as_object(capabilities.get("sessionCapabilities")).get(capability) is not None
+
+    @property
+    def keeps_sessions(self) -> bool:
+        """Whether it has a history of its own, which its user can also reach without us."""
+        return self.offers("list") and self.offers("load")
 
     async def request(self, method: str, params: Any, on_behalf_of: Call | None = None) -> Any:
         self._secrets.learn(method, params)
@@ -162,6 +168,20 @@ class AgentConnection:
         if self.sessions.pop(id) is self._latest:
             self._latest, self._head, self._updates, self._encoded = None, b"\n", [], []
         self._closed_ids.add(id)
+
+    def close_session(self, id: str) -> None:
+        self.remove(id)
+        if self.alive and self.offers("close") and id not in self._closing:
+            self._closing[id] = anyio.Event()
+            self.peer.send(
+                "session/close", {"sessionId": id}, lambda _: self._closing.pop(id).set()
+            )
+
+    async def until_closed(self, id: str) -> None:
+        """A load that overtook the close would get the session as the agent had it in memory."""
+        if id in self._closing:
+            with anyio.move_on_after(EXIT_SECONDS):
+                await self._closing[id].wait()
 
     # The process.
 

@@ -1,7 +1,7 @@
 """A running agent process: its stderr, its exit, and stopping its whole tree."""
 
-import os
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
 
 import anyio
@@ -26,7 +26,9 @@ class AgentFailure(RpcError):
 
 
 class Process:
-    def __init__(self, spawned: Spawned, secrets: Secrets) -> None:
+    def __init__(self, spawned: Spawned, secrets: Secrets, say: Callable[[str], object]) -> None:
+        """`say` takes each line of its stderr."""
+        self._say = say
         self.stdin, self.stdout = spawned.stdin, spawned.stdout
         self._spawned = spawned
         self._secrets = secrets
@@ -68,4 +70,4 @@ class Process:
                 text = self._secrets.redact(line.decode(errors="replace"))
                 self._tail.append(text.rstrip()[:_TAIL_WIDTH])
                 with suppress(OSError):
-                    os.write(2, text.encode())
+                    self._say(text)

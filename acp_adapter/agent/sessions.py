@@ -1,37 +1,43 @@
 """The agent's own sessions behind a log: the one in use, and opening it by resume, load or new."""
 
 import logging
+from contextlib import suppress
 from functools import partial
 from typing import Any, Protocol
 
 import anyio
 
 from acp_adapter.agent.connection import AgentConnection, HeldLease
-from acp_adapter.agent.identity import is_this_machine
+from acp_adapter.agent.identity import is_this_machine, machine
 from acp_adapter.agent.process import AgentFailure
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.plugin import Setting
 from acp_adapter.rpc.peer import Call
+from acp_adapter.session import adoption, repair
 from acp_adapter.session import inputs as on
-from acp_adapter.session import repair
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import EventLog
 from acp_adapter.session.recorder import new_id
+from acp_adapter.session.replayed import HISTORY, ReplayedTurn, new_turns, turns_of
 from acp_adapter.session.settings import Value, request_for
+from acp_adapter.store.errors import StoreError
 from acp_projections.bindings import BINDINGS, Binding, advance_of
 from acp_projections.choices import CHOICES
 from acp_projections.event_types import Choice
-from acp_wire.codec import Json, as_object, as_objects
+from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import AUTH_REQUIRED, INTERNAL_ERROR, RpcError
 
 logger = logging.getLogger(__name__)
 
-_REOPEN_SECONDS = 60
+REOPEN_SECONDS = 60
 _CHOICE_SECONDS = 8  # how long a prompt waits for the agent to confirm a setting
 _REMARK_SECONDS = 0.05  # a remark on the change may trail the reply, and is dropped too
 # An agent that has replayed nothing by the time of its reply to a load may still do so.
 _FIRST_LATE_REPLAY_SECONDS, _REPLAY_QUIET_SECONDS = 1, 0.3
-_REPLAYED = ("user_message_chunk", "agent_message_chunk", "tool_call")
+_NOT_ALIGNED = (
+    "The agent's own copy of this session lacks the last prompt that was sent from here, "
+    "so any turns that were made in its terminal program were not taken in."
+)
 # Claude and Codex take further words of the user this way, within a turn.
 _STEERING, _DECLINED = "_session/steering", ("promptRequired", "failed")
 
@@ -90,7 +96,7 @@ class AgentSession:
             self._owner.dispatch(message)
             return
         if self.replayed is not None:
-            self.replayed += (u for u in message.updates if u.get("sessionUpdate") in _REPLAYED)
+            gather(self.replayed, message)
         self._owner.take_updates(message)
 
     def has_child(self, id: str) -> bool:
@@ -114,9 +120,7 @@ class AgentSession:
     def close(self) -> None:
         self.is_closed, self.in_turn, connection = True, False, self.connection
         if connection.sessions.get(self.id) is self:
-            connection.remove(self.id)
-            if connection.alive and connection.offers("close"):
-                connection.peer.send("session/close", {"sessionId": self.id}, lambda _: None)
+            connection.close_session(self.id)
         if not self.is_bound and (held := connection.leases.pop(self.binding, None)):
             held.release()
 
@@ -243,6 +247,13 @@ class AgentSessions:
         if connection.gone.is_set():
             session.deliver(on.AgentSessionLost(connection.failure))
 
+    async def keep_out_of_list(self) -> None:
+        """Some agents list a new session at once, which would be a second row if never bound."""
+        if (session := self.current) and session.connection.keeps_sessions:
+            names = session.id, session.connection.name, machine()
+            with suppress(StoreError):
+                await self._log.store.run(lambda store: store.note_agent_session(*names))
+
     def close_current(self) -> None:
         if self.current is not None:
             self.current.close()
@@ -251,6 +262,7 @@ class AgentSessions:
     async def _create(self, connection: AgentConnection) -> None:
         with connection.keeping_early_messages():
             self.adopt_new(connection, await connection.new_session(self.params))
+        await self.keep_out_of_list()
 
     def _resumable(
         self, connection: AgentConnection, avoid: str | None
@@ -273,9 +285,13 @@ class AgentSessions:
         connection, session.is_bound = session.connection, True
         self._use(session)
         session.deliver(on.Reopening(session.binding, connection.name))
-        for way in filter(connection.offers, ("resume", "load")):
+        await connection.until_closed(session.id)
+        # Only a load tells what the user has done in the agent's terminal program.
+        catches_up = connection.keeps_sessions and self._log.claim is None
+        ways = ("load", "resume") if catches_up else ("resume", "load")
+        for way in filter(connection.offers, ways):
             try:
-                reply = await self._ask_to_reopen(session, way)
+                reply, replayed = await self._ask_to_reopen(session, way)
             except AgentFailure:
                 raise
             except RpcError as error:
@@ -285,16 +301,34 @@ class AgentSessions:
                 logger.warning("The agent would not %s its session: %s", way, refusal)
             else:
                 self._opened(session, reply, was_loaded=way == "load")
+                if catches_up:
+                    await self._take_in(session.binding, replayed)
                 return True
         connection.remove(session.id)
         self.close_current()
         return False
 
-    async def _ask_to_reopen(self, session: AgentSession, way: str) -> Json:
+    async def _take_in(self, binding: str, replayed: list[Json]) -> None:
+        """Log the turns that the agent's session has had without us."""
+        if not (turns := turns_of(replayed)) or binding not in self._log.state(BINDINGS.key):
+            return
+
+        def align(log: EventLog) -> list[ReplayedTurn] | None:
+            return new_turns(turns, adoption.sent_prompts(log, binding))
+
+        try:
+            if (new := await self._log.read(align, is_long=True)) is None:
+                self._log.faults.report(_NOT_ALIGNED)
+            elif new:
+                await self._log.run_in_order(lambda log: adoption.append_turns(log, binding, new))
+        except StoreError as error:  # the next load tries again
+            logger.warning("The agent's own turns were not taken in. %s", error)
+
+    async def _ask_to_reopen(self, session: AgentSession, way: str) -> tuple[Json, list[Json]]:
         """An agent that hangs here would block the session for good, so silence is a refusal."""
         self._unanswered.add(session.binding)
         replayed = session.replayed = []
-        with anyio.move_on_after(_REOPEN_SECONDS):
+        with anyio.move_on_after(REOPEN_SECONDS):
             try:
                 reply = as_object(await session.request(f"session/{way}", self.params))
             except RpcError:
@@ -302,10 +336,10 @@ class AgentSessions:
                 raise
             self._unanswered.discard(session.binding)
             if way == "load" and not replayed:
-                await _until_quiet(replayed)
+                await until_quiet(replayed)
             session.replayed = None
-            return reply
-        raise RpcError(INTERNAL_ERROR, f"It did not answer in {_REOPEN_SECONDS} s.")
+            return reply, replayed
+        raise RpcError(INTERNAL_ERROR, f"It did not answer in {REOPEN_SECONDS} s.")
 
     def _use(self, session: AgentSession) -> None:
         self.current = session
@@ -326,7 +360,11 @@ def _take_over(session: AgentSession, log: EventLog) -> bool:
     return True
 
 
-async def _until_quiet(replayed: list[Json]) -> None:
+def gather(replayed: list[Json], message: on.Updates) -> None:
+    replayed += (u for u in message.updates if as_text(u.get("sessionUpdate")) in HISTORY)
+
+
+async def until_quiet(replayed: list[Json]) -> None:
     with anyio.move_on_after(_FIRST_LATE_REPLAY_SECONDS):
         while not replayed:
             await anyio.sleep(0.01)

@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -45,7 +45,12 @@ class _Start:
 
 class Agent:
     def __init__(
-        self, command: Sequence[str], spawned: Spawned | OSError, editor: Editor, tasks: TaskGroup
+        self,
+        command: Sequence[str],
+        spawned: Spawned | OSError,
+        editor: Editor,
+        tasks: TaskGroup,
+        say: Callable[[str], object] = lambda text: os.write(2, text.encode()),
     ) -> None:
         self.initialize: Json = {}
         """The editor's params, for this process and each later one."""
@@ -53,6 +58,7 @@ class Agent:
         self._secrets = Secrets(command)
         self._editor = editor
         self._tasks = tasks
+        self._say = say
         self._setup: dict[str, Call] = {}
         """The login and the providers, which each later process gets too. They stay in memory."""
         self._stopped = False
@@ -107,7 +113,8 @@ class Agent:
             await connection.gone.wait()
 
     def _run(self, spawned: Spawned) -> AgentConnection:
-        connection = AgentConnection(Process(spawned, self._secrets), self._secrets, self._editor)
+        process = Process(spawned, self._secrets, self._say)
+        connection = AgentConnection(process, self._secrets, self._editor)
         self._connections = [*(c for c in self._connections if not c.gone.is_set()), connection]
         self._tasks.start_soon(connection.run)
         return connection

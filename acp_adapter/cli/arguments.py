@@ -31,12 +31,14 @@ def parse(words: Sequence[str]) -> Namespace:
         for option in sorted(vars(given).keys() - {"store", "plugins"}):
             flag = "no-projections" if option == "projections" else option.replace("_", "-")
             parser.error(f"--{flag} is an option of the server alone.")
-        if name != "run":
+        if name not in ("run", "adopt"):
             rest, agent = [*rest, *words[split:]], []
         arguments.plugins = list(arguments.plugins)
         _refuse_unknown(parser, parser.parse_known_args(rest, arguments)[1])
         if name == "run":
             _check_run(parser, arguments, agent)
+        if name == "adopt" and not agent:
+            parser.error("name an agent after --.")
     if agent and not agent[0]:
         top.error("the agent's command is empty.")
     arguments.agent = list(agent)
@@ -123,8 +125,8 @@ def _subcommand_parser(name: str) -> Parser:
     add = parser.add_argument
     if name in ("show", "watch", "export", "delete"):
         add("id", type=not_blank, metavar="ID", help="a session's id, or a unique start of it")
-    if name in ("list", "search"):
-        add("--cwd", type=not_blank, metavar="DIR", help="only sessions that began in DIR")
+    if name in ("list", "search", "adopt"):
+        add("--cwd", type=not_blank, metavar="DIR", help="only the sessions of the folder DIR")
     match name:
         case "list":
             add("--limit", type=_positive, metavar="N", help="only the newest N")

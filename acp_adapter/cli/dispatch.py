@@ -20,6 +20,7 @@ _HANDLERS = {
     "watch": "watch:watch",
     "export": "transfer:export",
     "import": "transfer:import_files",
+    "adopt": "adopt:adopt",
     "verify": "maintenance:verify",
     "delete": "maintenance:delete",
     "prune": "maintenance:prune",

@@ -74,6 +74,15 @@ SUBCOMMANDS = {
         "  ssh laptop acp-adapter export 3f2a | acp-adapter import -",
         "print {sessionId, file, events, added} for each file",
     ),
+    "adopt": Page(
+        "-- AGENT [ARG]...",
+        "take in the sessions that an agent keeps itself",
+        "Take in every session that the agent lists, under the same id. An editor does\n"
+        "this for each one that it opens. Sessions that the store holds, or that were\n"
+        "deleted from it, are left alone. No model is asked.",
+        "  acp-adapter adopt -- opencode acp\n  acp-adapter adopt --cwd . -- opencode acp",
+        "print {sessionId, added} for each session",
+    ),
     "verify": Page(
         "",
         "check the store for damage",

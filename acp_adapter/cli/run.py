@@ -75,7 +75,10 @@ class _Run:
             with closing(open_store(arguments.store, create=False)) as store:
                 info = find(store, arguments.session)
             self.session_id = info.id
-            self._cwd = info.cwd if os.path.isdir(info.cwd) else self._cwd
+            if os.path.isdir(info.cwd):
+                self._cwd = info.cwd
+            else:
+                self.answer.warn(f"The folder {one_line(info.cwd)} is gone, so work moves here.")
 
     async def work(self, stderr: int) -> None:
         arguments = self._arguments

@@ -16,6 +16,7 @@ from acp_adapter.cli.plain import complain, one_line, print_json
 from acp_adapter.cli.screen import Screen, fitted
 from acp_adapter.store import open_store
 from acp_adapter.store.base import PAGE_ROWS, Store
+from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.search import search
 
@@ -66,8 +67,8 @@ def _folder(arguments: Namespace) -> str | None:
 
 
 def _newest_first(store: Store, cwd: str | None) -> Iterator[SessionInfo]:
-    before = None
-    while page := store.listed(PAGE_ROWS, cwd, before):
+    before, folder = None, cwd and folder_of(cwd)
+    while page := store.listed(PAGE_ROWS, cwd, before, folder):
         yield from page
         before = page[-1].updated, page[-1].key
 

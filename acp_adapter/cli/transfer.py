@@ -2,8 +2,7 @@
 
 import sys
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from acp_adapter.archive import jsonl
@@ -11,6 +10,7 @@ from acp_adapter.archive.importer import Imported, import_log
 from acp_adapter.archive.lines import BadLog
 from acp_adapter.cli.lookup import find, store_and_plugins
 from acp_adapter.cli.plain import complain, counted, one_line, print_json
+from acp_adapter.cli.progress import progress_bar
 from acp_adapter.plugin.registrations import Registrations
 from acp_adapter.session.lifecycle import open_log
 from acp_adapter.store.base import Store
@@ -58,7 +58,8 @@ def import_files(arguments: Namespace) -> int:
 
 def _import_file(store: Store, plugins: Registrations, name: str, limit: int) -> Imported:
     warnings: list[str] = []
-    with open(0 if name == "-" else name, "rb", closefd=name != "-") as file, _bar(name) as advance:
+    bar = progress_bar(one_line(Path(name).name))
+    with open(0 if name == "-" else name, "rb", closefd=name != "-") as file, bar as advance:
         imported = import_log(store, plugins, file, limit, warnings.append, advance)
     for warning in warnings:
         complain(f"warning: {name}: {warning}.")
@@ -72,18 +73,3 @@ def _announce(name: str, imported: Imported, as_json: bool) -> None:
     else:
         outcome = f"{counted(events, 'event')} from" if is_new else "already holds all of"
         print(f"{id}  {outcome} {one_line(name)}", flush=True)
-
-
-@contextmanager
-def _bar(name: str) -> Iterator[Callable[[float], None]]:
-    if not sys.stderr.isatty():
-        yield lambda share: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, TextColumn
-
-    label = TextColumn("{task.description}", markup=False)
-    columns = label, *Progress.get_default_columns()[1:]
-    with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        task = progress.add_task(one_line(Path(name).name), total=1)
-        yield lambda share: progress.update(task, completed=share)

@@ -17,12 +17,11 @@ from acp_adapter.plugin import (
     first_text,
     is_injected,
     last_value,
+    one_line,
 )
 from acp_projections import Event, EventType
 
-_FROM_PROMPT_CHARS, _LONGEST = 60, 500
-_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
-_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
+_FROM_PROMPT_CHARS = 60
 _FORK_MARK = re.compile(r"^Fork [0-9a-f]{4}: ")
 _COMMAND = re.compile(r"\s*/[^\s/]+(\s|$)")
 
@@ -42,12 +41,6 @@ AUTHOR = last_value(
     lambda data: as_object(data.get("source")).get("kind", "user"),
     served=False,
 )
-
-
-def one_line(text: str, longest: int = _LONGEST) -> str:
-    visible = _INVISIBLE.sub("", _ESCAPES.sub("", text.lstrip()[: 4 * _LONGEST]))
-    line = " ".join(visible.split())
-    return line if len(line) <= longest else line[: longest - 1].rstrip() + "…"
 
 
 def written(title: str, kind: str, *seqs: int, **source: str) -> TitleData:

@@ -14,7 +14,7 @@ from acp_adapter.plugin.api import (
 )
 from acp_adapter.plugin.host import Host
 from acp_adapter.plugin.settings import AgentView, Setting
-from acp_adapter.plugin.values import fits, is_injected, last_value
+from acp_adapter.plugin.values import fits, is_injected, last_value, one_line
 from acp_wire.acp import content_text, first_text
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import Conflict, InvalidParams
@@ -44,4 +44,5 @@ __all__ = [
     "fits",
     "is_injected",
     "last_value",
+    "one_line",
 ]

@@ -1,5 +1,6 @@
 """Small aids for folds and hooks."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +9,9 @@ from acp_wire.codec import Json
 from acp_wire.validation import check_value
 
 _LEAD_INS = (hand_over.LEAD_IN, runtime_context.LEAD_IN, runtime_context.CLEARED)
+_LONGEST = 500
+_ESCAPES = re.compile(r"\x1b(\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(\x07|\x1b\\))")
+_INVISIBLE = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]")
 
 
 def fits(schema: Any, value: Any) -> bool:
@@ -42,3 +46,10 @@ def last_value(
 def is_injected(text: str) -> bool:
     """Whether the text begins as a hand-over or a runtime context does."""
     return text.startswith(tuple(lead_in[:30] for lead_in in _LEAD_INS))
+
+
+def one_line(text: str, longest: int = _LONGEST) -> str:
+    """The text as a title: one line, cut to length, with no control characters."""
+    visible = _INVISIBLE.sub("", _ESCAPES.sub("", text.lstrip()[: 4 * _LONGEST]))
+    line = " ".join(visible.split())
+    return line if len(line) <= longest else line[: longest - 1].rstrip() + "…"

@@ -1,10 +1,13 @@
 """What one editor's connection has open: sessions, subscriptions and running commands."""
 
-from collections.abc import Callable
+import os
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
 from typing import Any
 
 from anyio.abc import TaskGroup
 
+from acp_adapter.agent.own_sessions import OwnSessions
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_requests import PERMISSION, rejection
@@ -43,6 +46,7 @@ class ClientConnection:
         self.peer = peer
         self.tasks = tasks
         self.agent = None if spawned is None else Agent(options.agent, spawned, self, tasks)
+        self.own_sessions = self.agent and OwnSessions(self.agent, logs.store, logs.plugins, tasks)
         self.initialize: Json = {}
         self.sessions: dict[str, OpenSession] = {}
         self.commands: set[Callable[[], None]] = set()
@@ -73,6 +77,17 @@ class ClientConnection:
         if id in self.sessions:
             return None
         return next((s for s in self.sessions.values() if id in s.view.subagents.shown), None)
+
+    @asynccontextmanager
+    async def adopted(self, id: str, params: Json | None = None) -> AsyncIterator[AsyncLog]:
+        """The log, which is first made if this is the id of a session that only the agent has."""
+        own, params = self.own_sessions, params or {}
+        if own and (listed := await own.find(id, params.get("cwd"))):
+            # Codex moves a session to the folder that it is loaded in.
+            cwd = listed.cwd if os.path.isdir(listed.cwd) else params.get("cwd", listed.cwd)
+            await own.adopt(listed, {"mcpServers": [], **params, "cwd": cwd})
+        async with self.logs.using(id) as log:
+            yield log
 
     async def shown_session(self, id: str) -> OpenSession:
         """For a request to a session that the editor may not have opened first."""

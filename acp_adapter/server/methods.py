@@ -12,7 +12,7 @@ from anyio.abc import TaskGroup
 from acp_adapter.agent import capabilities
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.rpc.pipes import Output
-from acp_adapter.server import extension, forward, session_list, session_methods
+from acp_adapter.server import extension, forward, session_list, session_methods, session_rows
 from acp_adapter.server.connection import ClientConnection
 from acp_adapter.server.options import Options
 from acp_adapter.server.request import Admissions, Request
@@ -63,6 +63,11 @@ METHODS: dict[str, Method] = {
     "session/close": _method(SessionRef, session_methods.close),
     "session/delete": _method(SessionRef, session_methods.delete),
     "session/list": _method(acp.ListParams, session_list.list_sessions),
+    "session/set_title": _method(acp.SetTitleParams, session_rows.set_title),
+    "session/archive": _method(SessionRef, session_rows.archive),
+    "session/unarchive": _method(SessionRef, session_rows.unarchive),
+    "session/status": _method(SessionRef, session_rows.status),
+    "session/options": _method(acp.OptionsParams, session_rows.options),
     "session/set_mode": _method(acp.SetModeParams, forward.set_mode),
     "session/set_model": _method(acp.SetModelParams, forward.set_model),
     "session/set_config_option": _method(acp.SetOptionParams, forward.set_option),

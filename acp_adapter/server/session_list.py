@@ -1,9 +1,12 @@
-"""`session/list`, from the store's index. It opens no log."""
+"""`session/list`, from the store's index and the agent's own list. It opens no log."""
 
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from itertools import islice
 
 from acp_adapter.server.request import Request
 from acp_adapter.store.base import Store
+from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
 from acp_wire import acp
 from acp_wire.codec import Json
@@ -11,28 +14,54 @@ from acp_wire.errors import InvalidParams
 
 _LIST_PAGE = 50
 _EPOCH = datetime.fromtimestamp(0, UTC)
+_ARCHIVED = {"exclude": (False,), "include": (False, True), "only": (True,)}
+
+Position = tuple[int, int]
 
 
 async def list_sessions(request: Request, params: acp.ListParams) -> Json:
-    cwd, before = params.get("cwd"), _position(params.get("cursor"))
-    unused = [id for id, session in request.client.sessions.items() if not session.log.work["turn"]]
+    client, cwd, before = request.client, params.get("cwd"), _cursor(params.get("cursor"))
+    if (wanted := _ARCHIVED.get(params.get("archived") or "exclude")) is None:
+        raise InvalidParams(f"Invalid params: archived: use {', '.join(_ARCHIVED)} or none.")
+    found = await client.own_sessions.listed(cwd, before is None) if client.own_sessions else []
+    unused = [id for id, session in client.sessions.items() if not session.log.work["turn"]]
+    folder = None if cwd is None else folder_of(cwd)
+
+    def is_due(info: SessionInfo) -> bool:
+        return _is_archived(info) in wanted and (before is None or _position(info) < before)
 
     def read(store: Store) -> list[SessionInfo]:
-        found = store.listed(_LIST_PAGE + 1, cwd, before)
-        for info in filter(None, map(store.info, unused)):
-            if not info.listed and cwd in (None, info.cwd):
-                found += [info] if before is None or (info.updated, info.key) < before else []
-        return found
+        stored = list(islice(filter(is_due, _stored(store, cwd, folder, before)), _LIST_PAGE + 1))
+        empty = (info for info in map(store.info, unused) if info and not info.listed)
+        return stored + [info for info in empty if cwd is None or info.folder == folder]
 
-    found = await request.client.logs.store.run(read)
-    found.sort(key=lambda info: (info.updated, info.key), reverse=True)
+    # One that was adopted meanwhile is in both.
+    by_id = {info.id: info for info in (*found, *await client.logs.store.run(read))}
+    found = sorted(filter(is_due, by_id.values()), key=_position, reverse=True)
     page: Json = {"sessions": [_listing(info) for info in found[:_LIST_PAGE]]}
     if len(found) > _LIST_PAGE:
-        page["nextCursor"] = f"{found[_LIST_PAGE - 1].updated}:{found[_LIST_PAGE - 1].key}"
+        page["nextCursor"] = "{}:{}".format(*_position(found[_LIST_PAGE - 1]))
     return page
 
 
-def _position(cursor: str | None) -> tuple[int, int] | None:
+def _stored(
+    store: Store, cwd: str | None, folder: str | None, before: Position | None
+) -> Iterator[SessionInfo]:
+    while page := store.listed(_LIST_PAGE + 1, cwd, before, folder):
+        yield from page
+        before = _position(page[-1])
+
+
+def _position(info: SessionInfo) -> Position:
+    """An editor opens an empty session at each start, which must not top the list."""
+    return info.updated if info.listed else 0, info.key
+
+
+def _is_archived(info: SessionInfo) -> bool:
+    return info.extra.get("archived") is True
+
+
+def _cursor(cursor: str | None) -> Position | None:
     if cursor is None:
         return None
     parts = cursor.split(":")
@@ -43,5 +72,10 @@ def _position(cursor: str | None) -> tuple[int, int] | None:
 
 def _listing(info: SessionInfo) -> Json:
     updated = (_EPOCH + timedelta(milliseconds=info.updated)).isoformat(timespec="milliseconds")
-    entry = {"sessionId": info.id, "cwd": info.cwd, "updatedAt": updated}
-    return {**entry, "title": info.title} if info.title else entry  # some editors trip on null
+    optional = {  # some editors trip on null
+        "updatedAt": updated if info.updated or info.key > 0 else None,
+        "title": info.title,
+        "additionalDirectories": info.additional_directories,
+    }
+    row = {**info.extra, "sessionId": info.id, "cwd": info.cwd, "archived": _is_archived(info)}
+    return row | {name: value for name, value in optional.items() if value}

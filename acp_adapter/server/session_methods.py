@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import anyio
 
+from acp_adapter.agent.own_sessions import further_folders
 from acp_adapter.agent.process import AgentFailure
 from acp_adapter.rpc.peer import Call
 from acp_adapter.server.commands import CommandRun
@@ -14,17 +15,24 @@ from acp_adapter.server.replay import send_replay
 from acp_adapter.server.request import Request
 from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
+from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.cursors import fork_point
-from acp_adapter.store.errors import NoSuchSession
+from acp_adapter.session.event_log import EventLog
+from acp_adapter.session.repair import open_work
+from acp_adapter.session.states import TurnState
+from acp_adapter.store.errors import NoSuchSession, StoreError
+from acp_adapter.store.folders import folder_of, follows
 from acp_wire import acp
 from acp_wire.codec import Json
-from acp_wire.errors import AUTH_REQUIRED, REQUEST_CANCELLED, RpcError
+from acp_wire.errors import AUTH_REQUIRED, INVALID_PARAMS, REQUEST_CANCELLED, RpcError
 from acp_wire.models import SessionRef
 
 logger = logging.getLogger(__name__)
 
 _OURS = ("sessionId", "cursorId")  # they name the log, and mean nothing to the agent
 _ATTACH_SECONDS = 30  # after this a load answers without the agent, whose settings follow
+_MOVE_SECONDS = 1
+_ELSEWHERE = "This session belongs to the folder {own}, but the agent now works in {asked}."
 
 
 async def new(request: Request, params: acp.NewSessionParams) -> Json:
@@ -32,7 +40,7 @@ async def new(request: Request, params: acp.NewSessionParams) -> Json:
     opening = {"mcpServers": [], **call.params}
 
     async def open_session() -> OpenSession:
-        log = await client.logs.create(params["cwd"])
+        log = await client.logs.create(params["cwd"], further_folders(opening))
         session = client.session(log, opening)
         client.logs.drop_hold(log)
         call.after_reply.append(session.view.start_feed().release)
@@ -48,6 +56,7 @@ async def new(request: Request, params: acp.NewSessionParams) -> Json:
             session = await open_session()
             assert session.agent_sessions is not None
             session.agent_sessions.adopt_new(connection, reply)
+        await session.agent_sessions.keep_out_of_list()
     session.view.show_commands(unless_offered=True)
     return {"sessionId": session.log.session_id, **session.view.opening_reply(reply)}
 
@@ -76,9 +85,11 @@ async def fork(request: Request, params: acp.OpenSessionParams) -> Json:
 
 async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
     client, call = request.client, request.call
-    async with client.logs.using(id) as log:
-        given = {k: v for k, v in call.params.items() if k not in _OURS and v is not None}
+    given = {k: v for k, v in call.params.items() if k not in _OURS and v is not None}
+    async with client.adopted(id, given) as log:
+        await log.run(EventLog.read_info)
         params = {"cwd": log.snapshot.info.cwd, "mcpServers": [], **given}
+        is_at_home = await _follow_folder(log, params)
         session = client.session(log, params)
     view, agent_sessions = session.view, session.agent_sessions
     was_shown = view.feed is not None
@@ -98,10 +109,18 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
             if agent_sessions is None:
                 await replay()
             else:
-                if agent_sessions.params != params:  # a new folder, or other MCP servers
+                # A new folder, other MCP servers, or turns that only a new load would show.
+                if agent_sessions.params != params or (with_replay and _may_lag(session)):
                     agent_sessions.params = params
                     session.dispatch(on.Outdated())
+                turn = log.work["turn"]
                 await _attach(request, session, replay)
+                if log.work["turn"] > turn and log.work["turnStart"] is None:
+                    feed.release()  # turns that were taken in are history, and precede the reply
+                    await feed.flushed()
+                    feed.hold()
+            if not is_at_home:
+                feed.warn(_ELSEWHERE.format(own=log.snapshot.info.cwd, asked=params["cwd"]))
             view.show_commands()
             call.after_reply.append(view.repeat_commands)
             return view.opening_reply(session.current.opening_reply if session.current else {})
@@ -111,10 +130,33 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
         raise
 
 
+async def _follow_folder(log: AsyncLog, params: Json) -> bool:
+    """False if the session stays in a folder other than the one that it is opened in."""
+    info, cwd, further = log.snapshot.info, params["cwd"], further_folders(params)
+    if not follows(info.cwd, cwd):
+        return False
+    place = cwd, further, folder_of(cwd)
+    if place != (info.cwd, info.additional_directories, info.folder):
+        with suppress(StoreError):  # a store that cannot be written can still be read
+            await log.run(lambda log: log.store.move(info.key, *place), _MOVE_SECONDS)
+            await log.run(EventLog.read_info)
+    return True
+
+
+def _may_lag(session: OpenSession) -> bool:
+    """Whether the agent's session may have gone on elsewhere, and closing it would end no work."""
+    current, work = session.current, session.log.work
+    is_idle = session.machine.turn_state is TurnState.IDLE and not open_work(work)
+    return bool(current and current.is_bound and current.connection.keeps_sessions and is_idle)
+
+
 async def _attach(
     request: Request, session: OpenSession, meanwhile: Callable[[], Awaitable[None]]
 ) -> None:
-    """The agent opens its session while the log is replayed. Only a missing login fails a load."""
+    """The agent opens its session while the log is replayed.
+
+    A load fails only for want of a login, or if the agent refuses the system prompt.
+    """
     done, errors, agent = anyio.Event(), list[RpcError](), request.client.agent
 
     async def attach() -> None:
@@ -130,7 +172,8 @@ async def _attach(
     await meanwhile()
     with anyio.move_on_after(_ATTACH_SECONDS):
         await done.wait()
-    if errors and errors[0].code == AUTH_REQUIRED:
+    fatal = (AUTH_REQUIRED, *[INVALID_PARAMS] * bool(request.call.params.get("systemPrompt")))
+    if errors and errors[0].code in fatal:
         raise errors[0]
 
 
@@ -174,9 +217,12 @@ async def close(request: Request, params: SessionRef) -> Json:
 
 
 async def delete(request: Request, params: SessionRef) -> Json:
-    if session := request.client.sessions.get(params["sessionId"]):
+    client, id = request.client, params["sessionId"]
+    if session := client.sessions.get(id):
         session.cancel()
+    elif client.own_sessions and await client.own_sessions.find(id):
+        await client.logs.store.run(lambda store: store.note_deleted(id))
     with suppress(NoSuchSession):  # ACP advises that deleting what is gone succeeds
-        async with request.client.logs.using(params["sessionId"]) as log:
-            await request.client.logs.delete(log)
+        async with client.logs.using(id) as log:
+            await client.logs.delete(log)
     return {}

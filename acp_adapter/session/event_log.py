@@ -209,7 +209,7 @@ class EventLog:
 class LogWriter:
     """The events of one transaction, folded as they are added. Plugins see it as `Log`."""
 
-    def __init__(self, log: EventLog) -> None:
+    def __init__(self, log: EventLog, at: int | None = None) -> None:
         self.log = log
         """As it was before the transaction."""
         self.session_id, self.agent = log.session_id, log.agent
@@ -218,7 +218,7 @@ class LogWriter:
         self.changes: list[Change] = []
         self.muted: set[int] = set()
         self.saves_states = False
-        self._time = now_ms()
+        self._time = at or now_ms()
         self._running_hooks: list[object] = []
         self._event_hooks = list(log.plugins.event_hooks)
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 
 import anyio
@@ -18,6 +18,7 @@ from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import DamagedLog, NoSuchSession, StoreError, reading_log
+from acp_adapter.store.folders import folder_of
 from acp_adapter.wakeup import Wakeup
 
 logger = logging.getLogger(__name__)
@@ -41,9 +42,15 @@ class OpenLogs:
         """Those with a turn open, in any process."""
         self._opened = Wakeup()
 
-    async def create(self, cwd: str) -> AsyncLog:
+    async def create(self, cwd: str, further: Sequence[str] = ()) -> AsyncLog:
         """A new log, held."""
-        return await self._load(lambda store: store.create(new_id(), cwd, now_ms()).id)
+
+        def create(store: Store) -> str:
+            return store.create(
+                new_id(), cwd, now_ms(), additional_directories=further, folder=folder_of(cwd)
+            ).id
+
+        return await self._load(create)
 
     async def hold(self, id: str) -> AsyncLog:
         """The log, up to date and repaired. It is followed until each hold is released."""

@@ -11,6 +11,7 @@ from acp_wire.codec import Json, as_object, as_text
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 
 CANCELLED: Json = {"stopReason": "cancelled"}
+CANCELLED_REASON: TurnEndReason = {"kind": "aborted", "reason": {"kind": "user"}}
 
 _SLASH_COMMAND = re.compile(r"\s*/([^\s/]+)(?:\s|$)")
 _PASSING_FAULT = re.compile(
@@ -19,11 +20,17 @@ _PASSING_FAULT = re.compile(
 _REASONS: dict[str, TurnEndReason] = {
     "": {"kind": "completed"},
     "end_turn": {"kind": "completed"},
-    "cancelled": {"kind": "aborted", "reason": {"kind": "user"}},
+    "cancelled": CANCELLED_REASON,
     "max_tokens": {"kind": "max-tokens"},
     "max_turn_requests": {"kind": "max-tokens"},
     "refusal": {"kind": "blocked"},
 }
+
+
+def command_of(blocks: list[Json]) -> str | None:
+    """The name that a prompt starts with. `/usr/bin is gone` has none."""
+    found = _SLASH_COMMAND.match(first_text(blocks)[1])
+    return found[1] if found else None
 
 
 @dataclass
@@ -39,9 +46,7 @@ class Turn:
 
     @property
     def command(self) -> str | None:
-        """The name that the prompt starts with. `/usr/bin is gone` has none."""
-        found = _SLASH_COMMAND.match(first_text(self.prompt.blocks)[1])
-        return found[1] if found else None
+        return command_of(self.prompt.blocks)
 
     @property
     def is_clear(self) -> bool:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from acp_adapter.store.base import PAGE_BYTES, PAGE_ROWS, Store
 from acp_adapter.store.erasure import discard_draft, erase_hidden
 from acp_adapter.store.errors import NoSuchSession, StoreError
+from acp_adapter.store.folders import folder_of
 from acp_adapter.store.packer import pack, pack_next
 from acp_adapter.store.records import DRAFT, LIVE, SessionInfo, placeholder_id
 from acp_adapter.store.rows import Row
@@ -21,7 +22,9 @@ def draft(
     lease = store.lease(placeholder)  # whoever finds it free erases the draft
     assert lease is not None
     try:
-        info = store.create(placeholder, cwd, created, parent, inherited, stage=DRAFT)
+        info = store.create(
+            placeholder, cwd, created, parent, inherited, folder=folder_of(cwd), stage=DRAFT
+        )
         try:
             yield info._replace(id=id)
             pack(store, info.key)

@@ -104,6 +104,16 @@ class SessionIndex(Database):
                 known[kind].add(given[id])
         return known
 
+    def note_agent_session(self, id: str, agent: str, machine: str) -> None:
+        """It counts as bound from now on, although no log may ever name it."""
+        with self.transaction():
+            self.write(_BIND, (storable(id), storable(agent), machine) * 2)
+
+    def note_deleted(self, id: str) -> None:
+        """For a session of an agent that never had a log."""
+        with self.transaction(durable=True):
+            self.write("INSERT INTO deleted_sessions VALUES (?) ON CONFLICT DO NOTHING", (id,))
+
     def named(self, name: str, cwd: str, folder: str | None = None) -> SessionInfo | None:
         """The session of that name that has this `cwd` or this `folder`."""
         where = "name = ? AND (cwd = ? OR folder = ?)"

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from acp_adapter.store.base import PAGE_BYTES, Store, rows_in
 from acp_adapter.store.database import marks
+from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import LIVE
 from acp_adapter.store.rows import Row
 from acp_adapter.store.text import SEARCHED_TYPES, searched_text, storable
@@ -50,6 +51,8 @@ def candidates(store: Store, words: list[str], cwd: str | None) -> Iterator[list
     """Pages of at least all the events that have every word, newest first."""
     matching, values = store.matching_documents(words)
     place, place_values = ("true", []) if cwd is None else store.in_directory(cwd)
+    if cwd is not None:
+        place, place_values = f"({place} OR folder = ?)", [*place_values, folder_of(cwd)]
     order = "ORDER BY time DESC, session DESC, seq DESC"
     sql = f"""
         SELECT time, session, seq, pack,

@@ -29,6 +29,16 @@ class OpenSessionParams(SessionRef):
 class ListParams(TypedDict):
     cwd: NotRequired[str | None]
     cursor: NotRequired[str | None]
+    archived: NotRequired[str | None]
+
+
+class SetTitleParams(SessionRef):
+    title: str
+
+
+class OptionsParams(TypedDict):
+    cwd: str
+    sessionId: NotRequired[str | None]
 
 
 class ContentBlock(TypedDict):

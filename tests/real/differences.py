@@ -10,8 +10,7 @@ from tests.real.editor import Received
 from tests.real.recording import FIRST_PROMPT
 
 OUR_COMMANDS = ("rename", "plan", "goal", "permissions", "compact", "fork", "help")
-OUR_CAPABILITIES = ("list", "resume", "close", "delete", "fork")
-WITHHELD_CAPABILITIES = ("title", "archive", "status")
+OUR_CAPABILITIES = ("list", "resume", "close", "delete", "fork", "title", "archive", "status")
 
 
 def capabilities(alone, behind):
@@ -19,8 +18,6 @@ def capabilities(alone, behind):
     offered = greeting.payload["agentCapabilities"]
     sessions = offered.setdefault("sessionCapabilities", {})
     sessions |= {name: {} for name in OUR_CAPABILITIES}
-    for name in WITHHELD_CAPABILITIES:
-        sessions.pop(name, None)
     offered.setdefault("_meta", {})["acp-adapter"] = {"version": 1}
     for greeting in behind.of_kind("initialize"):
         greeting.payload["agentCapabilities"]["_meta"]["acp-adapter"].pop("projections")

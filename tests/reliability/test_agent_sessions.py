@@ -1,10 +1,9 @@
 """The agent's own session is kept while it works, and replaced when it does not."""
 
 import hashlib
+import shutil
 import sys
-from contextlib import closing
 
-import apsw
 import pytest
 
 from tests.reliability.logs import answers, faults
@@ -80,9 +79,9 @@ def on_host(local, tmp_path, received):
     """Opens a window under a host name, in a home of the test's own."""
     namespace = usable("unshare", "-ru")
 
-    def open_window(name, home="home", machine=""):
+    def open_window(name, home="home"):
         folders = {f"XDG_{kind}_HOME": "" for kind in ("DATA", "STATE", "CONFIG")}
-        env = {"HOME": str(tmp_path / home), "ACP_ADAPTER_MACHINE": machine, **folders}
+        env = {"HOME": str(tmp_path / home), "ACP_ADAPTER_MACHINE": "", **folders}
         options = ["--can", "resume", "--state", tmp_path / "state", "--record", received.path]
         return local(
             *options, under=[*namespace, sys.executable, "-c", RENAMING_HOST, name], env=env
@@ -105,18 +104,14 @@ def test_a_machine_keeps_its_sessions_under_a_new_host_name(on_host, received):
     assert len(prompted_sessions(received)) == 2
 
 
-def test_a_binding_of_the_first_release_still_matches(on_host, received, directory, tmp_path):
-    session = on_host("at-home", machine="placeholder").new()
+def test_a_binding_of_the_first_release_still_matches(on_host, received, tmp_path):
+    session = on_host("at-home").new()
     session.prompt("say Hello")
     [bound] = session.logged("agent/bind")
     session.editor.close()
     released = hashlib.sha256(f"at-home\0{tmp_path}/home".encode()).hexdigest()[:16]
-    with closing(apsw.Connection(str(directory / "sessions.db"))) as database:
-        database.execute("DELETE FROM checkpoints")
-        edit = (
-            "UPDATE events SET body = CAST(replace(body, ?, ?) AS BLOB) WHERE type = 'agent/bind'"
-        )
-        database.execute(edit, (bound["machine"], released))
+    assert bound["machine"] == released
+    shutil.rmtree(tmp_path / "home")  # that release kept no host names
     for name in ("at-home", "at-work"):
         go_on(on_host(name), session)
         assert len(prompted_sessions(received)) == 1, name

@@ -83,3 +83,14 @@ def test_an_empty_session_does_not_top_the_list(local, tmp_path, preset):
     assert listed(editor)[0] == listed(editor, cwd=str(tmp_path))[0] == conversation.id
     empty.prompt("say Hello")
     assert listed(editor) == [empty.id, conversation.id]
+
+
+def test_a_session_opened_in_another_project_says_so_and_stays(local, tmp_path):
+    own, other = tmp_path / "own", tmp_path / "other"
+    own.mkdir()
+    other.mkdir()
+    session = local().load(stored_in(local, own), cwd=str(other))
+    [notice] = session.editor.wait_until(session.notices)
+    assert str(own) in notice
+    assert str(other) in notice
+    assert listed(session.editor, cwd=str(own)) == [session.id]

@@ -76,7 +76,8 @@ def test_capabilities_pass_even_if_unknown(window, tmp_path, received):
     [asked] = received.params("initialize")
     assert asked["clientCapabilities"] == offered | {"session": {"cursors": {}, "compaction": {}}}
     capabilities = editor.greeting["agentCapabilities"]
-    assert set(capabilities["sessionCapabilities"]) == {"list", "resume", "close", "delete", "fork"}
+    ours = {"list", "resume", "close", "delete", "fork", "title", "archive", "status"}
+    assert set(capabilities["sessionCapabilities"]) == ours
     assert capabilities["promptCapabilities"]["image"] is True
 
 

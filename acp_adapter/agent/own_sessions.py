@@ -1,0 +1,208 @@
+"""The sessions that an agent keeps itself: list those that no log holds, and adopt one."""
+
+import logging
+import zlib
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import anyio
+from anyio.abc import TaskGroup
+
+from acp_adapter.agent.connection import AgentConnection
+from acp_adapter.agent.identity import machine
+from acp_adapter.agent.sessions import REOPEN_SECONDS, gather, until_quiet
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.plugin import is_injected
+from acp_adapter.plugin.registrations import Registrations
+from acp_adapter.rpc.peer import Call
+from acp_adapter.session import adoption
+from acp_adapter.session import inputs as on
+from acp_adapter.session.recorder import new_id
+from acp_adapter.session.replayed import turns_of
+from acp_adapter.store.async_store import AsyncStore
+from acp_adapter.store.errors import StoreError
+from acp_adapter.store.records import SessionInfo
+from acp_adapter.store.summary import IDLE
+from acp_adapter.store.text import storable
+from acp_projections.event_types import BindData
+from acp_wire.codec import Json, as_object, as_objects, as_text, repair_surrogates
+from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, RpcError
+
+logger = logging.getLogger(__name__)
+
+_PATIENCE_SECONDS = 5  # after this, our list goes out with what the agent has listed so far
+_LIST_SECONDS = 60
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_OWN_COLUMNS = ("sessionId", "cwd", "title", "updatedAt", "additionalDirectories")
+
+Rows = dict[str, SessionInfo]
+
+
+class OwnSessions:
+    def __init__(
+        self, agent: Agent, store: AsyncStore, plugins: Registrations, tasks: TaskGroup
+    ) -> None:
+        self._agent = agent
+        self._store = store
+        self._plugins = plugins
+        self._tasks = tasks
+        self._rows: dict[str | None, Rows] = {}
+        """By the `cwd` that was asked for, what the agent listed last."""
+        self._refreshing: dict[str | None, anyio.Event] = {}
+
+    async def rows(self, cwd: str | None) -> AsyncIterator[SessionInfo]:
+        """All that the agent lists. A page may be empty, and still have one after it."""
+        connection = await self._agent.connection()
+        if not connection.keeps_sessions:
+            return
+        params: Json = {} if cwd is None else {"cwd": cwd}
+        params |= {"archived": "include"} if connection.offers("archive") else {}
+        cursors: set[str] = set()
+        while True:
+            page = as_object(await _ask(connection, "session/list", params, _LIST_SECONDS))
+            for row in as_objects(repair_surrogates(page.get("sessions"))):
+                if (info := _info_of(row)) and info.id not in connection.sessions:
+                    yield info
+            if not (cursor := as_text(page.get("nextCursor"))) or cursor in cursors:
+                return
+            cursors.add(cursor)
+            params = {**params, "cursor": cursor}
+
+    async def listed(self, cwd: str | None, is_first_page: bool) -> list[SessionInfo]:
+        """Those that the store has never met. The agent can neither fail this nor hold it up."""
+        if is_first_page or cwd not in self._rows:
+            if cwd not in self._refreshing:
+                self._refreshing[cwd] = anyio.Event()
+                self._tasks.start_soon(self._refresh, cwd)
+            with anyio.move_on_after(_PATIENCE_SECONDS):
+                await self._refreshing[cwd].wait()
+        rows = dict(self._rows.get(cwd, {}))
+        met = await self._met(list(rows))
+        return [info for id, info in rows.items() if id not in met]
+
+    async def find(self, id: str, cwd: str | None = None) -> SessionInfo | None:
+        """The agent's row, if the store has never met this id. It is likely to be in `cwd`."""
+        if await self._met([id]):
+            return None
+        with anyio.move_on_after(_LIST_SECONDS), suppress(RpcError):
+            for place in dict.fromkeys([cwd, None]):
+                if found := [info async for info in self.rows(place) if info.id == id]:
+                    return found[0]
+        return None
+
+    async def adopt(self, listed: SessionInfo, params: Json) -> bool:
+        """False if the store has met it already. `params` are those of the `session/load`."""
+        if await self._met([listed.id]):
+            return False
+        connection = await self._agent.connection()
+        updates = await _replay(connection, listed.id, params)
+        bind = BindData(
+            binding=new_id(), agent=connection.name, agentSession=listed.id, machine=machine()
+        )
+        try:
+            await self._store.run_in_background(
+                lambda store: adoption.create_log(
+                    store, self._plugins, self._store.on_loop, listed, bind, turns_of(updates)
+                )
+            )
+        except StoreError:
+            if await self._met([listed.id]):  # another window was first
+                return False
+            raise
+        return True
+
+    async def _met(self, ids: list[str]) -> set[str]:
+        return set[str]().union(*await self._store.run(lambda store: store.known(ids)))
+
+    async def _refresh(self, cwd: str | None) -> None:
+        fresh: Rows = {}
+        so_far = self._rows.setdefault(cwd, {})
+        try:
+            with anyio.fail_after(_LIST_SECONDS):
+                async for info in self.rows(cwd):
+                    so_far[info.id] = fresh.setdefault(info.id, info)
+            self._rows[cwd] = fresh
+        except RpcError as error:
+            logger.warning("The agent did not list its sessions: %s", self._agent.for_log(error))
+        except TimeoutError:
+            logger.warning("The agent did not list all its sessions in %d s.", _LIST_SECONDS)
+        finally:
+            self._refreshing.pop(cwd).set()
+
+
+class _Reader:
+    """Stands in for a session while the agent replays it."""
+
+    in_turn = is_congested = False
+
+    def __init__(self) -> None:
+        self.replayed: list[Json] = []
+
+    def deliver(self, message: on.Input) -> None:
+        if isinstance(message, on.Updates):
+            gather(self.replayed, message)
+
+    def has_child(self, id: str) -> bool:
+        return False
+
+    async def answer(self, call: Call) -> Any:
+        raise RpcError(NOT_FOUND, "That session was not found among those open in the editor.")
+
+    async def ready(self) -> None:
+        pass
+
+
+async def _replay(connection: AgentConnection, id: str, params: Json) -> list[Json]:
+    reader = _Reader()
+    connection.add(id, reader)
+    try:
+        await _ask(connection, "session/load", {**params, "sessionId": id}, REOPEN_SECONDS)
+        if not reader.replayed:
+            await until_quiet(reader.replayed)
+        if not connection.alive:  # the replay may be cut short
+            raise connection.failure
+    finally:
+        connection.close_session(id)
+    return reader.replayed
+
+
+async def _ask(connection: AgentConnection, method: str, params: Json, seconds: float) -> Any:
+    with anyio.move_on_after(seconds):
+        return await connection.request(method, params)
+    raise RpcError(INTERNAL_ERROR, f"The agent did not answer {method} in {seconds} s.")
+
+
+def _info_of(row: Json) -> SessionInfo | None:
+    """The row as if the store held it. Its key is below all of the store's, and breaks ties."""
+    id, cwd, title = (as_text(row.get(name)) for name in ("sessionId", "cwd", "title"))
+    if not (id and cwd and id == storable(id)):
+        return None
+    updated = 0
+    with suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(as_text(row.get("updatedAt")))
+        updated = max(0, (time.astimezone(UTC) - _EPOCH) // timedelta(milliseconds=1))
+    return SessionInfo(
+        key=-1 - zlib.crc32(id.encode()),
+        id=id,
+        cwd=cwd,
+        created=updated,
+        updated=updated,
+        title=None if is_injected(title) else title,
+        listed=1,
+        parent=None,
+        inherited=0,
+        cancelled_turn=0,
+        agent=None,
+        name=None,
+        folder=None,
+        questions=IDLE,
+        additional_directories=further_folders(row),
+        extra={name: value for name, value in row.items() if name not in _OWN_COLUMNS},
+    )
+
+
+def further_folders(holder: Json) -> list[str]:
+    given = holder.get("additionalDirectories")
+    return [path for path in given if isinstance(path, str)] if isinstance(given, list) else []

@@ -1,0 +1,90 @@
+"""`adopt`: take in all the sessions that an agent keeps itself."""
+
+import os
+import sys
+from argparse import Namespace
+from contextlib import closing
+from typing import Any
+
+import anyio
+
+from acp_adapter.agent.own_sessions import OwnSessions
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.cli.lookup import required_plugins
+from acp_adapter.cli.plain import Failure, complain, counted, inert, one_line, print_json
+from acp_adapter.cli.progress import progress_bar
+from acp_adapter.plugin.registrations import Registrations
+from acp_adapter.rpc.peer import Call
+from acp_adapter.store.async_store import AsyncStore
+from acp_adapter.store.errors import StoreError
+from acp_adapter.system import spawn
+from acp_wire.errors import METHOD_NOT_FOUND, RpcError
+from acp_wire.jsonrpc import Notification
+
+
+class _NoEditor:
+    def notify(self, notification: Notification) -> None:
+        pass
+
+    async def answer(self, call: Call) -> Any:
+        raise RpcError(METHOD_NOT_FOUND, "No editor is there to ask.")
+
+    async def ready(self) -> None:
+        pass
+
+
+def adopt(arguments: Namespace) -> int:
+    plugins = required_plugins(arguments)
+    with closing(AsyncStore(arguments.store)) as store:
+        outcome = anyio.run(_with_agent, arguments, store, plugins)
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+async def _with_agent(
+    arguments: Namespace, store: AsyncStore, plugins: Registrations
+) -> int | Exception:
+    """An error is returned, since a task group would wrap it."""
+    async with anyio.create_task_group() as tasks:
+        command = arguments.agent
+        agent = Agent(command, spawn(command), _NoEditor(), tasks, _say)
+        try:
+            if not (await agent.connection()).keeps_sessions:
+                raise Failure("This agent cannot list and load sessions, so it has none to adopt.")
+            own = OwnSessions(agent, store, plugins, tasks)
+            outcome: int | Exception = await _adopt_all(arguments, agent, own)
+        except (Failure, RpcError, OSError) as error:
+            outcome = error
+        finally:
+            await agent.stop()
+    return outcome
+
+
+async def _adopt_all(arguments: Namespace, agent: Agent, own: OwnSessions) -> int:
+    """A session that the agent will not load does not stop the others."""
+    cwd = os.path.abspath(arguments.cwd) if arguments.cwd else None
+    rows, added, status = {info.id: info async for info in own.rows(cwd)}, 0, 0
+    with progress_bar("Adopting") as advance:
+        for done, info in enumerate(rows.values(), 1):
+            try:
+                is_new = await own.adopt(info, {"cwd": info.cwd, "mcpServers": []})
+            except StoreError:
+                raise
+            except RpcError as error:
+                complain(f"{one_line(info.id)} was not adopted: {agent.for_log(error)}")
+                status = 1
+            else:
+                added += is_new
+                if arguments.json:
+                    print_json({"sessionId": info.id, "added": is_new})
+                elif is_new:
+                    print(one_line(f"{info.id}  {info.title or ''}"), flush=True)
+            advance(done / len(rows))
+    if not arguments.json:
+        print(f"Adopted {added} of the agent's {counted(len(rows), 'session')}.")
+    return status
+
+
+def _say(text: str) -> None:
+    sys.stderr.write(inert(text))

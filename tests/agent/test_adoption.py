@@ -1,0 +1,190 @@
+"""The sessions that an agent keeps itself are listed, adopted and followed."""
+
+import pytest
+
+from tests.cli.command import Command
+from tests.reliability.logs import answers, faults
+from tests.reliability.puppet import Stage
+from tests.support.editor import SCRIPTED_AGENT
+
+on_sqlite = pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+
+
+@pytest.fixture
+def keeping(tmp_path):
+    can = ["--can", "list,load,resume,close", "--replay-all"]
+    return [*can, "--state", str(tmp_path / "state"), "--page-size", "7"]
+
+
+@pytest.fixture
+def alone(start, keeping):
+    """The agent with no adapter in front, as in its terminal program."""
+    editor = start([*SCRIPTED_AGENT, *keeping])
+    editor.initialize()
+    return editor
+
+
+@pytest.fixture
+def behind(window, keeping, received):
+    return lambda *options: window(*keeping, "--record", received.path, *options)
+
+
+def made(editor, *prompts, **params):
+    session = editor.new(**params)
+    for prompt in prompts:
+        session.prompt(prompt)
+    return session
+
+
+def rows(editor, **params):
+    page = editor.call("session/list", **params)
+    rest = rows(editor, **params | {"cursor": page["nextCursor"]}) if "nextCursor" in page else []
+    return page["sessions"] + rest
+
+
+def ids(editor, **params):
+    return [row["sessionId"] for row in rows(editor, **params)]
+
+
+def test_the_list_merges_both_kinds_in_order_and_has_none_twice(alone, behind):
+    editor = behind()
+    made(editor).call("session/close")
+    sessions = [made(alone if n % 9 else editor, f"say {n}") for n in range(56)]
+    listed = ids(editor)
+    assert sorted(listed) == sorted(session.id for session in sessions)
+    times = [row["updatedAt"] for row in rows(editor)]
+    assert times == sorted(times, reverse=True)
+    assert listed[-1] == sessions[0].id
+    assert ids(editor, cwd="/elsewhere") == []
+
+
+@pytest.mark.parametrize("method", ["session/load", "session/resume"])
+def test_an_adopted_session_goes_on_with_no_hand_over(alone, behind, received, store, method):
+    own = made(alone, "title Birds\ntool read Look\nsay One", "say Two")
+    editor = behind()
+    [before] = rows(editor)
+    session = editor.load(own, method)
+    assert rows(editor) == [before]
+    assert ("Two" in session.said()) == (method == "session/load")
+    assert session.prompt("say Three") == "Three"
+    assert received.params("session/prompt")[0]["sessionId"] == own.id
+    assert received.prompts() == [["say Three"]]
+    assert answers(session.events()) == ["One", "Two", "Three"]
+    assert len(session.logged("tool/result")) == 1
+    assert session.values()["title"] == "Birds"
+    assert faults(session.events()) == []
+    Command(store, editor.cwd)("verify")
+
+
+def test_a_deleted_session_stays_away(alone, behind):
+    editor = behind()
+    adopted, never_opened = editor.load(made(alone, "say One")), made(alone, "say Two")
+    for session in (adopted, editor.session(never_opened), made(editor, "say Three")):
+        session.call("session/delete")
+        assert session.error("session/load", cwd=editor.cwd, mcpServers=[])["code"] == -32002
+    assert ids(behind()) == []
+
+
+@pytest.mark.parametrize("in_same_window", [False, True])
+def test_a_load_takes_in_the_turns_made_without_the_adapter(
+    alone, behind, received, in_same_window
+):
+    editor = behind()
+    session = editor.new()
+    session.call("context.set", section="style", text="Be brief.")
+    session.prompt("say One")
+    alone.load(session.logged("agent/bind")[0]["agentSession"]).prompt("say Two")
+    if not in_same_window:
+        editor.close()
+        editor = behind()
+    for _ in range(2):
+        since = editor.mark()
+        session = editor.load(session)
+        assert (session.said(since, "user"), session.said(since)) == ("say Onesay Two", "OneTwo")
+    session.prompt("say Three")
+    assert received.prompts()[-1] == ["say Three"]
+    assert answers(session.events()) == ["One", "Two", "Three"]
+    assert faults(session.events()) == []
+
+
+@on_sqlite
+def test_histories_that_do_not_align_are_left_apart(alone, behind, tmp_path):
+    session = made(behind(), "say One")
+    own = session.logged("agent/bind")[0]["agentSession"]
+    session.editor.close()
+    alone.load(own).prompt("say Two")
+    file = tmp_path / "state" / f"{own}.jsonl"
+    file.write_text(file.read_text().replace("say One", "say Other"))
+    session = behind().load(session)
+    session.editor.wait_until(lambda: "not taken in" in str(session.notices()))
+    assert answers(session.events()) == ["One"]
+
+
+@on_sqlite
+def test_a_session_that_clear_left_behind_is_neither_listed_nor_followed(alone, behind):
+    session = made(behind(), "say One", "/clear")
+    alone.load(session.logged("agent/bind")[0]["agentSession"]).prompt("say Two")
+    session.editor.close()
+    session = behind().load(session)
+    assert "Two" not in answers(session.events())
+    assert ids(session.editor) == [session.id]
+
+
+@on_sqlite
+@pytest.mark.parametrize("fault", ["refuses", "hangs", "loops"])
+def test_an_agent_that_cannot_list_leaves_our_list_whole(window, fault):
+    session = made(window(), "say One")
+    with Stage() as stage:
+        stage.capabilities |= {"loadSession": True, "sessionCapabilities": {"list": {}}}
+        if fault == "loops":
+            stage.answers["session/list"] = lambda: {"sessions": [7, {}], "nextCursor": "again"}
+        editor = window(agent=stage.command)
+        request = editor.start("session/list")
+        if fault == "refuses":
+            stage.agent.refuse(stage.take("session/list"), -32603)
+        assert [row["sessionId"] for row in editor.result(request)["sessions"]] == [session.id]
+        editor.close()
+
+
+def test_adopt_takes_them_all_once(alone, keeping, store, tmp_path):
+    (tmp_path / "other").mkdir()
+    first, second = made(alone, "say Quokka"), made(alone, "say Two", cwd=str(tmp_path / "other"))
+    cli, agent = Command(store, tmp_path), ["--", *SCRIPTED_AGENT, *keeping]
+    assert cli.objects("adopt", "--cwd", ".", *agent) == [{"sessionId": first.id, "added": True}]
+    assert cli.objects("adopt", *agent) == [
+        {"sessionId": second.id, "added": True},
+        {"sessionId": first.id, "added": False},
+    ]
+    assert [row["sessionId"] for row in cli.objects("list")] == [second.id, first.id]
+    assert cli.objects("search", "quokka")[0]["sessionId"] == first.id
+    cli("adopt", "--", *SCRIPTED_AGENT, status=1)
+
+
+@pytest.mark.parametrize("whose", ["ours", "the agent's"])
+def test_a_row_is_retitled_archived_and_asked_for_its_status(alone, behind, whose):
+    editor = behind()
+    session = editor.session(made(editor if whose == "ours" else alone, "say One"))
+    assert session.call("session/status")["status"] == ("open" if whose == "ours" else "saved")
+    assert session.call("session/set_title", title=" Two\nlines ") == {"title": "Two lines"}
+    assert session.error("session/set_title", title=" ")["code"] == -32602
+    session.call("session/archive")
+    assert session.call("session/status")["status"] == "saved"
+    other = behind()
+    assert ids(other) == []
+    [row] = rows(other, archived="only")
+    assert (row["title"], row["archived"]) == ("Two lines", True)
+    other.session(session).call("session/unarchive")
+    assert (ids(editor), ids(editor, archived="only")) == ([session.id], [])
+    assert editor.error("session/list", archived="some")["code"] == -32602
+    for method in ("status", "archive", "unarchive", "set_title"):
+        assert editor.error(f"session/{method}", sessionId="none", title="x")["code"] == -32002
+
+
+@on_sqlite
+def test_options_are_asked_of_the_agents_own_session_and_open_nothing(window, received):
+    session = made(window(), "say One")
+    editor = window("--record", received.path)
+    assert editor.session(session).error("session/options", cwd="/")["code"] == -32601
+    own = session.logged("agent/bind")[0]["agentSession"]
+    assert received.params("session/options") == [{"cwd": "/", "sessionId": own}]
+    assert received.params("session/new") == []

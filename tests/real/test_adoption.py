@@ -1,0 +1,46 @@
+"""A session goes back and forth between an agent's own terminal program and the adapter."""
+
+import pytest
+
+from acp_projections.hand_over import LEAD_IN
+from tests.real.agents import CLAUDE, CODEX, OPENCODE
+from tests.reliability.logs import answers
+
+
+@pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE])
+def test_an_earlier_session_is_adopted_and_its_terminal_turns_follow(rig, agent):
+    with rig.editor(agent, alone=True) as editor:
+        own = editor.new()
+        own.prompt("First aubergine")
+
+    with rig.editor(agent) as editor:
+        editor.new().call("session/close")
+        assert [row["sessionId"] for row in editor.list_sessions()] == [own.id]
+        session = editor.load(own)
+        assert session.said(role="user") == "First aubergine"
+        session.prompt("Second")
+    assert "aubergine" in rig.asked("Second")
+
+    rig.in_terminal(agent, "Third radish", own.id)
+
+    with rig.editor(agent) as editor:
+        session = editor.load(own)
+        assert session.said().endswith("echo: Third radish")
+        session.prompt("Fourth")
+        prompts = ["First aubergine", "Second", "Third radish", "Fourth"]
+        assert answers(session.events()) == [f"echo: {prompt}" for prompt in prompts]
+        assert session.notices() == []
+        assert [row["sessionId"] for row in editor.list_sessions()] == [own.id]
+    assert "radish" in rig.asked("Fourth")
+    assert LEAD_IN not in rig.asked("Fourth")
+
+
+@pytest.mark.parametrize("agent", [CLAUDE])
+def test_the_model_gets_a_terminal_turn_although_its_session_was_still_open(rig, agent):
+    with rig.editor(agent) as editor:
+        session = editor.new()
+        session.prompt("First")
+        rig.in_terminal(agent, "Second radish", session.logged("agent/bind")[0]["agentSession"])
+        editor.load(session).prompt("Third")
+        assert answers(session.events()) == ["echo: First", "echo: Second radish", "echo: Third"]
+    assert "radish" in rig.asked("Third")
