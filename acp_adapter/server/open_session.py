@@ -201,7 +201,7 @@ class OpenSession:
 
     def _commit(self, commit: do.Commit) -> None:
         claim = self.log.claim if commit.in_turn else None
-        run = _run_of_chunks(commit) if claim and not self.log.work["asides"] else None
+        run = _run_of_chunks(commit) if claim else None
         try:
             is_done = claim and run and self.log.append_chunks_now(run, claim)
         except RpcError as error:
@@ -390,8 +390,7 @@ def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:
         if type(entry) is not do.Chunks:
             return None
         run += entry.encoded
-    is_short = len(commit.entries) == 1 or sum(map(len, run)) <= LONGEST_RUN
-    return run if is_short and not commit.asides else None
+    return run if len(run) == 1 or sum(map(len, run)) <= LONGEST_RUN else None
 
 
 async def _cancel_timeout(session: AgentSession) -> on.Input:

@@ -24,7 +24,7 @@ from acp_adapter.store.errors import NoSuchSession, StoreError
 from acp_adapter.store.folders import folder_of, follows
 from acp_wire import acp
 from acp_wire.codec import Json
-from acp_wire.errors import AUTH_REQUIRED, INVALID_PARAMS, REQUEST_CANCELLED, RpcError
+from acp_wire.errors import AUTH_REQUIRED, INVALID_PARAMS, NOT_FOUND, REQUEST_CANCELLED, RpcError
 from acp_wire.models import SessionRef
 
 logger = logging.getLogger(__name__)
@@ -95,6 +95,8 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
     was_shown = view.feed is not None
     try:
         async with session.opening:
+            if client.sessions.get(id) is not session:  # the load before this one has failed
+                raise RpcError(NOT_FOUND, "The session was closed. Load or resume it again.")
             if (feed := view.feed) is None or with_replay:
                 feed = view.start_feed()
             else:

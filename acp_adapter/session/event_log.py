@@ -71,6 +71,7 @@ class EventLog:
         self._saved_at = time.monotonic()
         self._units: list[Unit[Any]] = []
         self._revision = -1
+        self._checked_fold: Fold | None = None
         self._follow_registry()
 
     def copy(self) -> "EventLog":
@@ -158,7 +159,11 @@ class EventLog:
 
     def try_append_chunks(self, updates: Sequence[bytes], claim: Claim) -> Row | None:
         """The relay's hot path: one insert. If the next seq is free, what we know still holds."""
-        if self.fold.wants(STREAM) or not self._holds(claim) or self.is_checkpoint_due(self):
+        if self._checked_fold is not self.fold:  # every other commit brings a new fold
+            if self.fold.wants(STREAM) or not self._holds(claim):
+                return None
+            self._checked_fold = self.fold
+        if not claim.lease.held or self.last_seq - self._saved_seq >= self._throttle.events:
             return None
         row = Row.of_chunks(self.last_seq + 1, now_ms(), updates)
         if not self.store.try_append(self.info.key, row):

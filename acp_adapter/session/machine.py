@@ -95,7 +95,7 @@ class Machine:
     def _due(self) -> on.Input | None:
         """What follows from the two states together."""
         turn, agent = self.turn_state, self.agent_state
-        if turn is TurnState.RUNNING and not self._waiters:
+        if turn is states.RUNNING and not self._waiters:
             return None
         if turn is TurnState.IDLE and self._prompts:
             return on.NextPrompt()

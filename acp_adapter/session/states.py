@@ -11,7 +11,11 @@ from typing import NamedTuple
 from acp_adapter.session import inputs as on
 
 
-class TurnState(Enum):
+class State(Enum):
+    __hash__ = object.__hash__  # an enum's own is slow, and each token looks up two states
+
+
+class TurnState(State):
     IDLE = auto()
     STARTING = auto()  # taking the lease, and logging the prompt
     WAITING = auto()  # for another window's turn
@@ -25,16 +29,13 @@ class TurnState(Enum):
     REPAIRING = auto()  # the same, from what the log holds
 
 
-class AgentState(Enum):
+class AgentState(State):
     CLOSED = auto()
     OPENING = auto()
     REPLAYING = auto()  # resuming or loading: it tells what the log already holds
     RESTORING = auto()  # getting the chosen settings
     READY = auto()
     LATE_REPLAY = auto()  # ready, but replaying after its reply
-
-
-State = TurnState | AgentState
 
 
 class Transition(NamedTuple):

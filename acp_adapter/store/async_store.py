@@ -29,6 +29,8 @@ class AsyncStore:
     def __init__(self, location: str | None) -> None:
         self._main = _Worker(location, waits=False)
         self._background, self._direct = _Worker(location), _Worker(location)
+        self.local: Store | None = None
+        """The store, if it is open and the loop may call it. A taken lock raises `StoreBusy`."""
         self._loop: asyncio.AbstractEventLoop | None = None
         self._abandonment: asyncio.TimerHandle | None = None
 
@@ -42,12 +44,6 @@ class AsyncStore:
         """The store that `run` works on, if it is open."""
         return self._main.opened
 
-    @property
-    def local(self) -> Store | None:
-        """The store, if it is open and the loop may call it. A taken lock raises `StoreBusy`."""
-        store = self._main.opened
-        return None if store is None or store.is_remote else store
-
     async def run(self, work: Callable[[Store], T]) -> T:
         """For short work with at most one transaction. It is repeated while a lock is taken.
 
@@ -58,7 +54,8 @@ class AsyncStore:
     async def attempt(self, work: Callable[[Store], T]) -> T:
         if self._main.opened is None:
             await self._main.call(lambda store: None)  # opening may have to migrate
-        if (store := self.local) is not None:
+        if (store := self._main.opened) is not None and not store.is_remote:
+            self.local = store
             return work(store)
         self._loop = asyncio.get_running_loop()
         return await self._main.call(work)

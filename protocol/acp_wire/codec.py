@@ -4,7 +4,6 @@ import io
 import json
 import math
 import re
-from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NoReturn
 
@@ -54,16 +53,18 @@ def loads_trusted(text: bytes) -> Any:
 def loads_members(texts: list[bytes]) -> list[Json]:
     """The leading texts that are plainly sound as an object within a message, parsed."""
     values = []
-    with suppress(ValueError):
-        for text in texts:
+    for text in texts:
+        try:
             value = orjson.loads(text) if len(text) <= _LONGEST_FOR_ORJSON else loads_trusted(text)
-            if type(value) is not dict:
-                break
-            # A short chunk cannot nest deeply, and its bytes are kept, numbers and all.
-            is_chunk = len(text) < MAX_DEPTH and "toolCallId" not in value
-            if not (is_chunk or _is_plain(value)):
-                break
-            values.append(value)
+        except ValueError:
+            break
+        if type(value) is not dict:
+            break
+        # A short chunk cannot nest deeply, and its bytes are kept, numbers and all.
+        is_chunk = len(text) < MAX_DEPTH and "toolCallId" not in value
+        if not (is_chunk or _is_plain(value)):
+            break
+        values.append(value)
     return values
 
 

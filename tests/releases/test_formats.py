@@ -30,9 +30,8 @@ def test_a_released_store_opens_whole_and_goes_on(request, start, tmp_path, vers
     editor.initialize()
 
     listed = editor.call("session/list")["sessions"]
-    assert {s["sessionId"]: s["title"] for s in listed} == dict.fromkeys(
-        expected, "A frozen session"
-    )
+    titles = {id: stored["values"]["title"] for id, stored in expected.items()}
+    assert {s["sessionId"]: s["title"] for s in listed} == titles
     for query in ("QUOKKA-7", "競合"):
         hits = editor.call("session.search", query=query)["hits"]
         assert {hit["sessionId"] for hit in hits} == set(expected)
