@@ -124,10 +124,10 @@ def test_a_turn_that_was_cut_short_replays_with_a_mark(zed, cause):
     thread = zed.reopen(f"Stopped by {cause}")
     zed.screenshot(f"interrupted-by-{cause}")
 
-    text, _, mark = thread.answers()[-1].partition("\n\n")
+    *_, text, mark = thread.answers()
     assert thread.id == session.id
     assert text == "working"
-    assert mark.strip()
+    assert mark.strip().startswith("This turn was")
 
 
 def test_plan_mode_shows_for_an_agent_that_has_none(zed):
