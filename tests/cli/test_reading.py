@@ -37,7 +37,8 @@ def test_list_has_sessions_with_a_turn_or_command_newest_first(cli, window, tmp_
     older, _empty, newer = editor.new(), editor.new(), editor.new(cwd="/elsewhere")
     older.prompt("First words")
     newer.command("/rename Second")
-    assert cli.objects("list") == editor.call("session/list")["sessions"][:2]
+    printed = [row | {"archived": False} for row in cli.objects("list")]
+    assert printed == editor.call("session/list")["sessions"][:2]
     heading, *rows = cli("list").stdout.splitlines()
     assert heading.split() == ["SESSION", "UPDATED", "TITLE", "FOLDER"]
     assert re.fullmatch(rf"{newer.id}  [-\d]+ [:\d]+  Second +/elsewhere", rows[0])

@@ -21,7 +21,7 @@ def test_after_a_restart_the_editor_and_the_model_have_the_conversation(rig, age
 
     with rig.editor(agent) as editor:
         editor.new()
-        untitled, listed = editor.call("session/list")["sessions"]
+        listed, untitled = editor.call("session/list")["sessions"]
         assert "title" not in untitled, "a null breaks the session picker of Neovim's CodeCompanion"
         assert (listed["sessionId"], listed["title"]) == (before.id, "Vegetables")
         after = editor.load(before)
