@@ -119,3 +119,14 @@ def test_a_childs_words_are_found_and_reach_no_model(window):
     hits = session.editor.call("session.search", query="w0 w1")["hits"]
     assert [hit["sessionId"] for hit in hits] == [session.id]
     assert "w1" not in window().load(session).prompt("recall")
+
+
+def test_a_window_that_loads_while_a_child_works_goes_on_from_there(window, tmp_path):
+    session, gate = window(capabilities=OFFER).new(), tmp_path / "gate"
+    session.prompt(f"start-subagent A start-tool read Read; say One; wait {gate}; say Two")
+    session.editor.wait_until(lambda: child_of(session).said() == "One")
+    seen = window(capabilities=OFFER).load(session)
+    assert (states(seen), calls(child_of(seen))) == (["running"], [("Read", "in_progress")])
+    gate.touch()
+    seen.editor.wait_until(lambda: "idle" in states(seen))
+    assert child_of(seen).said() == "OneTwo"
