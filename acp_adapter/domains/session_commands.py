@@ -25,10 +25,8 @@ async def compact(call: Invocation) -> str:
 
 async def fork(call: Invocation) -> str:
     parents, id = call.value("title"), await call.fork()
-    named = f' "{title.of_fork(parents, id)}"' if parents else ""
-    return (
-        f"To go on in the fork{named}, open it from your editor's history. It is the session {id}"
-    )
+    named = f'"{title.of_fork(parents, id)}"' if parents else "the fork"
+    return f"Forked. Open {named} from your editor's history. It is the session {id}"
 
 
 async def list_commands(call: Invocation) -> str:

@@ -5,6 +5,7 @@ from typing import Literal, NotRequired, get_args
 from typing_extensions import TypedDict
 
 from acp_adapter.plugin import Host, Json, Log, as_object, as_objects, as_text, last_value
+from acp_projections import EventType
 
 Status = Literal["pending", "in_progress", "completed"]
 Priority = Literal["high", "medium", "low"]
@@ -21,32 +22,31 @@ class TodoData(TypedDict):
     planId: NotRequired[str]
 
 
-TODOS = last_value("todos", list[Todo], "todo/write", lambda data: data.get("todos"))
-PLAN_ID = last_value(
-    "todoPlan", str, "todo/write", lambda data: data.get("planId", ""), served=False
-)
+WRITE = EventType("todo/write", TodoData)
+TODOS = last_value("todos", list[Todo], WRITE.name, lambda data: data.get("todos"))
+PLAN_ID = last_value("todoPlan", str, WRITE.name, lambda data: data.get("planId", ""), served=False)
 
 
-def from_entry(entry: Json) -> Json:
-    status = entry["status"] if entry.get("status") in get_args(Status) else "pending"
-    todo = {"content": as_text(entry.get("content")), "status": status}
+def from_entry(entry: Json) -> Todo:
+    status: Status = entry["status"] if entry.get("status") in get_args(Status) else "pending"
+    todo = Todo(content=as_text(entry.get("content")), status=status)
     has_priority = entry.get("priority") in get_args(Priority)
     return {**todo, "priority": entry["priority"]} if has_priority else todo
 
 
 def from_plan(log: Log, update: Json) -> None:
-    log.append("todo/write", {"todos": [*map(from_entry, as_objects(update.get("entries")))]})
+    log.append(WRITE.name, TodoData(todos=[*map(from_entry, as_objects(update.get("entries")))]))
 
 
 def from_plan_update(log: Log, update: Json) -> None:
     if (plan := as_object(update.get("plan"))).get("type") == "items":
         todos = [*map(from_entry, as_objects(plan.get("entries")))]
-        log.append("todo/write", {"todos": todos, "planId": as_text(plan.get("planId"))})
+        log.append(WRITE.name, TodoData(todos=todos, planId=as_text(plan.get("planId"))))
 
 
 def from_plan_removed(log: Log, update: Json) -> None:
     if (id := log.state(PLAN_ID.key)) and id == update.get("planId"):
-        log.append("todo/write", {"todos": []})
+        log.append(WRITE.name, TodoData(todos=[]))
 
 
 def present(todos: list[Todo] | None) -> Json | None:
@@ -58,7 +58,7 @@ def present(todos: list[Todo] | None) -> Json | None:
 def setup(host: Host) -> None:
     host.projections.register(TODOS)
     host.projections.register(PLAN_ID)
-    host.events.open("todo/write", TodoData)
+    host.events.open(WRITE.name, TodoData)
     host.hooks.on_update("plan", from_plan)
     host.hooks.on_update("plan_update", from_plan_update)
     host.hooks.on_update("plan_removed", from_plan_removed)

@@ -38,7 +38,7 @@ def test_every_event_of_a_real_session_fits_its_payload_type(window):
     session.call("context.set", section="style", text="Be brief.")
     session.call("session/set_config_option", configId="permissions", value="allow-all")
     session.prompt("/goal Ship")
-    session.prompt("usage 1 2\ntitle Two\nask edit Change\nstart-tool execute Build")
+    session.prompt("todos One\nusage 1 2\ntitle Two\nask edit Change\nstart-tool execute Build")
     session.prompt("compacted\nfinish-tool Built\nreply\nsleep 0.05\nsay Late")
     until(lambda: session.events("aside/start"))
     for line in ("/plan say Planned", "/goal clear", "/compact"):

@@ -318,6 +318,8 @@ export interface EventMap {
   "agent/bind": BindData;
   "agent/choice": ChoiceData;
   "agent/compacted": CompactedData;
+  "agent/subagent": SubagentData;
+  "agent/update": AgentUpdateData;
   "aside/end": AsideData;
   "aside/start": AsideData;
   "assistant/message": AssistantMessageData;
@@ -332,6 +334,7 @@ export interface EventMap {
   "request/context": RequestContext;
   "request/header": RequestHeaderData;
   "session/title": TitleData;
+  "todo/write": TodoData;
   "tool/amend": ToolAmendData;
   "tool/call": ToolCallData;
   "tool/result": ToolResultData;
@@ -367,6 +370,21 @@ export interface ChoiceData {
 }
 export interface CompactedData {
   binding: string;
+}
+export interface SubagentData {
+  sessionId: string;
+  parentSessionId?: string;
+  type: string;
+  data: {
+    [k: string]: unknown;
+  };
+  betweenTurns: string;
+}
+export interface AgentUpdateData {
+  betweenTurns?: string;
+  update: {
+    [k: string]: unknown;
+  };
 }
 export interface AsideData {
   betweenTurns: string;
@@ -465,6 +483,10 @@ export interface TitleData {
   source?: {
     [k: string]: unknown;
   };
+}
+export interface TodoData {
+  todos: Todo[];
+  planId?: string;
 }
 export interface ToolAmendData {
   betweenTurns?: string;
