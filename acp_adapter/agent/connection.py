@@ -256,7 +256,9 @@ class AgentConnection:
     def _fast_path(self, lines: Lines) -> int:
         """Take leading updates without parsing their envelopes, and keep their bytes."""
         first = lines[0] if lines else None
-        if not isinstance(first, bytes) or not (first.startswith(self._head) or self._learn(first)):
+        if not isinstance(first, bytes) or not (
+            first.startswith(self._head) or self._learn_prefix(first)
+        ):
             return 0
         head, start, texts = self._head, len(self._head), []
         for line in lines:
@@ -270,11 +272,11 @@ class AgentConnection:
         self._encoded += texts[: len(updates)]
         return len(updates)
 
-    def _learn(self, line: bytes) -> bool:
+    def _learn_prefix(self, line: bytes) -> bool:
         found = _UPDATE_HEAD.match(line)
         if not (found and (session := self._route(found[1].decode()))):
             return False
-        self._turn_to(session)
+        self._switch_session(session)
         self._head = found[0]
         return True
 
@@ -288,10 +290,10 @@ class AgentConnection:
             self.end_batch()
             self._editor.notify(notification)
         elif session := self._route(id):
-            self._turn_to(session)
+            self._switch_session(session)
             self._decode(session, method, params)
         elif session := self._ancestor_of(id):
-            self._turn_to(session)
+            self._switch_session(session)
             if method == "session/update" and isinstance(params.get("update"), dict):
                 params = {**params, "update": wrapped(id, params["update"])}
             self._decode(session, method, params)
@@ -365,7 +367,7 @@ class AgentConnection:
         is_unknown = not (id in self._closed_ids or self._opening or self.is_retired)
         return running[0] if is_unknown and len(running) == 1 else None
 
-    def _turn_to(self, session: RoutedSession) -> None:
+    def _switch_session(self, session: RoutedSession) -> None:
         if session is not self._latest:
             self.end_batch()
             self._latest, self._head = session, b"\n"

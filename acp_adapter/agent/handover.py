@@ -5,7 +5,7 @@ from typing import Any
 
 import anyio
 
-from acp_adapter.agent.identity import machine
+from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import AgentSession
 from acp_adapter.plugin import AgentView
 from acp_adapter.plugin.faults import plugin_of
@@ -50,7 +50,7 @@ async def blocks_ahead(
         name, texts = session.connection.name, []
         if session.binding not in writer.state(BINDINGS.key) and session.hold_binding(writer.log):
             bound = types.BindData(
-                binding=session.binding, agent=name, agentSession=session.id, machine=machine()
+                binding=session.binding, agent=name, agentSession=session.id, machine=machine_id()
             )
             writer.add(types.BIND(bound))
         if is_command:

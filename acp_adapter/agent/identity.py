@@ -19,7 +19,7 @@ def agent_name(initialized: Json, command: Sequence[str]) -> str:
     return name or f"agent-{_digest(*command)}"
 
 
-def machine() -> str:
+def machine_id() -> str:
     return _identities()[0]
 
 

@@ -11,7 +11,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent.connection import AgentConnection
-from acp_adapter.agent.identity import machine
+from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import REOPEN_SECONDS, gather, until_quiet
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.plugin import is_injected
@@ -99,7 +99,7 @@ class OwnSessions:
         connection = await self._agent.connection()
         updates = await _replay(connection, listed.id, params)
         bind = BindData(
-            binding=new_id(), agent=connection.name, agentSession=listed.id, machine=machine()
+            binding=new_id(), agent=connection.name, agentSession=listed.id, machine=machine_id()
         )
         try:
             await self._store.run_in_background(

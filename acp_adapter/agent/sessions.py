@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import anyio
 
 from acp_adapter.agent.connection import AgentConnection, HeldLease
-from acp_adapter.agent.identity import is_this_machine, machine
+from acp_adapter.agent.identity import is_this_machine, machine_id
 from acp_adapter.agent.process import AgentFailure
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.plugin import Setting
@@ -250,7 +250,7 @@ class AgentSessions:
     async def keep_out_of_list(self) -> None:
         """Some agents list a new session at once, which would be a second row if never bound."""
         if (session := self.current) and session.connection.keeps_sessions:
-            names = session.id, session.connection.name, machine()
+            names = session.id, session.connection.name, machine_id()
             with suppress(StoreError):
                 await self._log.store.run(lambda store: store.note_agent_session(*names))
 
@@ -302,13 +302,13 @@ class AgentSessions:
             else:
                 self._opened(session, reply, was_loaded=way == "load")
                 if catches_up:
-                    await self._take_in(session.binding, replayed)
+                    await self._import_agent_turns(session.binding, replayed)
                 return True
         connection.remove(session.id)
         self.close_current()
         return False
 
-    async def _take_in(self, binding: str, replayed: list[Json]) -> None:
+    async def _import_agent_turns(self, binding: str, replayed: list[Json]) -> None:
         """Log the turns that the agent's session has had without us."""
         if not (turns := turns_of(replayed)) or binding not in self._log.state(BINDINGS.key):
             return

@@ -12,7 +12,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import handover
-from acp_adapter.agent.identity import machine
+from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import AgentSession, AgentSessions
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
@@ -67,7 +67,7 @@ class OpenSession:
         self._requests = AgentRequests(self, self.view, tasks)
         self._hand_over_chars = hand_over_chars
         self._tasks = tasks
-        self._committer = Committer(machine())
+        self._committer = Committer(machine_id())
         self._inbox: deque[on.Input] = deque()
         self._numbers = count()
         self._awaited: dict[int, Callable[[object], None]] = {}

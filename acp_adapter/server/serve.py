@@ -23,7 +23,7 @@ from acp_adapter.server.options import Options
 from acp_adapter.session.open_logs import OpenLogs
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.async_store import AsyncStore
-from acp_adapter.store.upkeep import Upkeep
+from acp_adapter.store.maintenance import Maintenance
 from acp_adapter.system import Spawned, ending_signals, has_hung_up, widen_pipe
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 
@@ -78,7 +78,7 @@ def _diagnostics() -> Iterator[None]:
 async def _run(
     options: Options, spawned: Spawned | OSError | None, logs: OpenLogs, protocol_fd: int
 ) -> None:
-    output, ended, upkeep = Output(protocol_fd), anyio.Event(), Upkeep(logs.store)
+    output, ended, maintenance = Output(protocol_fd), anyio.Event(), Maintenance(logs.store)
 
     async def write() -> None:
         await output.run()
@@ -87,7 +87,7 @@ async def _run(
     with anyio.open_signal_receiver(*ending_signals()) as signals:
         async with anyio.create_task_group() as tasks:
             dispatcher = Dispatcher(options, spawned, logs, output, tasks)
-            for background in (write, logs.watch, upkeep.run):
+            for background in (write, logs.watch, maintenance.run):
                 tasks.start_soon(background)
             async with anyio.create_task_group() as serving:
                 serving.start_soon(_warm_up, dispatcher)
@@ -102,7 +102,7 @@ async def _run(
                 serving.start_soon(until, lambda: _deserted(output))
             await _shut_down(dispatcher.client)
             tasks.cancel_scope.cancel()
-        await upkeep.finish()
+        await maintenance.finish()
 
 
 async def _deserted(output: Output) -> None:

@@ -173,7 +173,7 @@ class AsyncLog:
     def _publish(self, log: EventLog) -> None:
         self.snapshot = log
         """The log as of the last commit seen. Only `run` and `read` may let it use the store."""
-        for appended in log.take_news():
+        for appended in log.take_appended():
             for listener in list(self.listeners):
                 listener.appended(appended)
 

@@ -10,7 +10,7 @@ from acp_projections.event_types import Draft
 from acp_projections.subagents import ANNOUNCEMENT, unwrapped, wrapped
 from acp_wire.codec import Json, as_text
 
-_FRAMES = (types.ASIDE_START.name, types.ASIDE_END.name)
+_ASIDE_EVENTS = (types.ASIDE_START.name, types.ASIDE_END.name)
 _LOST: Json = {"state": {"state": "unknown"}, "capabilities": {"cancel": None}}
 
 
@@ -32,7 +32,7 @@ class ChildRecorder(Recorder):
             self.is_working = subagents.is_working(state)
         settled = [] if self.is_working else self.flush_idle()
         kept = self._marked(types.AGENT_UPDATE({"update": update}))
-        return [*settled, *self._framed([self._raw(update, b"", params), kept])]
+        return [*settled, *self._with_aside_events([self._raw(update, b"", params), kept])]
 
     def end(self, interrupted: bool = False, work_goes_on: bool = False) -> list[Entry]:
         entries = super().end(interrupted or self.is_working)
@@ -47,7 +47,7 @@ class ChildRecorder(Recorder):
     def _wrap(self, entry: Entry) -> Entry:
         if isinstance(entry, Amend):
             return entry._replace(child=self.id)
-        if not isinstance(entry, Draft) or entry.type in _FRAMES:
+        if not isinstance(entry, Draft) or entry.type in _ASIDE_EVENTS:
             return entry
         update = entry.data.get("update", {})
         is_own = update.get("sessionUpdate") == ANNOUNCEMENT

@@ -102,7 +102,7 @@ class EventLog:
     def lease(self, name: str) -> Lease | None:
         return self.store.lease(f"{self.session_id}/{name}")
 
-    def take_news(self) -> Iterator[Appended]:
+    def take_appended(self) -> Iterator[Appended]:
         """What has been appended or caught up on since the last call."""
         news, self._news = self._news, []
         for appended in news:

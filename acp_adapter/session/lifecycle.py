@@ -28,7 +28,7 @@ def open_log(store: Store, info: SessionInfo, plugins: Registrations) -> EventLo
         with suppress(StoreError):
             repair(log)
             log.checkpoint()
-    list(log.take_news())
+    list(log.take_appended())
     return log
 
 
@@ -61,7 +61,7 @@ def import_rows(
     with draft(store, id, cwd, created, None, count) as info:
         fill(store, info.key, rows)
         _finish_copy(log := EventLog(store, info, plugins), plugins.import_hooks)
-    list(log.take_news())
+    list(log.take_appended())
 
 
 def _finish_copy(log: EventLog, hooks: Iterable[Callable[..., None]]) -> None:

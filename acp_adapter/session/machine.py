@@ -113,7 +113,7 @@ class Machine:
         if is_wanted:
             return on.AgentWanted() if self._has_agent else on.AgentReady()
         while self._closers and turn is TurnState.IDLE:
-            self._then(do.Reply(self._closers.pop(), None))
+            self._after_commit(do.Reply(self._closers.pop(), None))
         return None
 
     # Requests.
@@ -130,7 +130,7 @@ class Machine:
             self._answer_waiter(waiter, RpcError(NOT_FOUND, _CLOSED))
 
     def drain(self, drain: on.Drain) -> None:
-        self._then(do.Reply(drain.request, None))
+        self._after_commit(do.Reply(drain.request, None))
 
     def cancel_all(self, cancel: on.Cancel) -> None:
         is_free = self.agent_state in USABLE and self.turn_state not in _PROMPTED
@@ -175,10 +175,10 @@ class Machine:
     def open_turn(self, _: on.NextPrompt) -> None:
         self._turn = Turn(self._prompts.popleft())
         self._log(self._recorder.flush_idle())
-        self._then(do.OpenTurn(self._turn.prompt))
+        self._after_commit(do.OpenTurn(self._turn.prompt))
 
     def stop_job(self, _: on.StopTurn) -> None:
-        self._then(do.StopTurnJob())
+        self._after_commit(do.StopTurnJob())
 
     def refuse_prompt(self, failure: on.TurnFailed) -> None:
         self._turn.outcome = failure.error
@@ -373,13 +373,13 @@ class Machine:
         if kind == "user_message_chunk" and self._turn.injected:
             update, encoded = self._turn.without_echo(update) or {}, b""
         if kind == "available_commands_update":
-            self._then(do.OfferCommands(update))
+            self._after_commit(do.OfferCommands(update))
         elif kind in (WRAPPER, ANNOUNCEMENT):
             self._record_child(update, params)
         elif not update or (kind in BLOCK_TYPES and self._choosing):
             return  # an answer to what the adapter sent is no part of the conversation
         elif self._log_is_empty:
-            self._then(do.ShowUnlogged(update, params))
+            self._after_commit(do.ShowUnlogged(update, params))
         elif self.turn_state is not TurnState.FAILING:
             entries = self._recorder.take(update, encoded, params)
             if kind == "compaction_update" and update.get("status") == "completed":
@@ -396,7 +396,7 @@ class Machine:
     def _record_child(self, update: Json, params: Json | None) -> None:
         is_new = self.children.meet(update)
         if self._log_is_empty:
-            self._then(do.ShowUnlogged(update, params))
+            self._after_commit(do.ShowUnlogged(update, params))
         elif self.turn_state is not TurnState.FAILING:
             if is_new and update["sessionUpdate"] == ANNOUNCEMENT:
                 self._log(self._recorder.flush_idle())
@@ -406,7 +406,7 @@ class Machine:
     def skip_replay(self, message: on.Updates) -> None:
         for update in message.updates:
             if (kind := update.get("sessionUpdate")) == "available_commands_update":
-                self._then(do.OfferCommands(update))
+                self._after_commit(do.OfferCommands(update))
             elif kind in settings.UPDATES:
                 self.settings.take_update(update)
                 self._view_agent()
@@ -420,7 +420,7 @@ class Machine:
         self._log(self.children.flush_idle())
 
     def pass_notification(self, notified: on.Notified) -> None:
-        self._then(notified)
+        self._after_commit(notified)
 
     def log_question(self, asked: on.PermissionRequested) -> None:
         if self.turn_state is TurnState.FAILING:
@@ -436,7 +436,7 @@ class Machine:
             self._log_by(
                 asked.child, lambda r: r.ask(asked.question, asked.tool_call, asked.options)
             )
-        self._then(do.Reply(asked.request, kind), otherwise=do.Reply(asked.request, None))
+        self._after_commit(do.Reply(asked.request, kind), otherwise=do.Reply(asked.request, None))
 
     def refuse_question(self, asked: on.PermissionRequested) -> None:
         self._effects.append(do.Reply(asked.request, None))
@@ -446,7 +446,9 @@ class Machine:
         self._questions.discard(decided.question)
         child = self.children.questions.pop(decided.question, None)
         self._log_by(child, lambda r: r.decide(decided.question, decided.outcome, decided.by))
-        self._then(do.Reply(decided.request, is_open), otherwise=do.Reply(decided.request, False))
+        self._after_commit(
+            do.Reply(decided.request, is_open), otherwise=do.Reply(decided.request, False)
+        )
 
     def _withdraw_questions(self, after_seconds: float) -> None:
         if self._questions:
@@ -495,7 +497,7 @@ class Machine:
         if by != "restore" and (changed or chosen):
             self._log([do.SettingsChange(before, after, chosen)])
         if changed:
-            self._then(do.ShowSettings(told))
+            self._after_commit(do.ShowSettings(told))
 
     def _view_agent(self) -> AgentView:
         self.agent = AgentView(self._agent_name, self.settings.view())
@@ -543,7 +545,7 @@ class Machine:
         self._outbox.hold(on.TurnClosed(), otherwise=None)
         self._asides = self._recorder.asides + self.children.asides
 
-    def _then(self, effect: do.Effect, otherwise: do.Effect | None = None) -> None:
+    def _after_commit(self, effect: do.Effect, otherwise: do.Effect | None = None) -> None:
         """Emit an effect once all that was logged before it is committed."""
         if self._outbox.batches:
             self._outbox.hold(effect, effect if otherwise is None else otherwise)

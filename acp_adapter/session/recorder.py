@@ -83,7 +83,7 @@ class Recorder:
     def begin(self, turn: int) -> list[Entry]:
         entries = self.flush_idle()
         self.in_turn, self.turn, self.step, self._after_result = True, turn, 1, False
-        entries = self._framed(entries)
+        entries = self._with_aside_events(entries)
         entries += [draft for call in self.calls.values() for draft in self._opening(call)]
         self.last_message, self.has_output = None, False
         return entries
@@ -104,13 +104,13 @@ class Recorder:
         elif kind in self._kept:
             said = self._finalize_message() if _follows_message(update) else []
             kept = self._marked(types.AGENT_UPDATE({"update": update}))
-            return [*self._framed([*said, raw]), kept]
-        return self._framed(entries)
+            return [*self._with_aside_events([*said, raw]), kept]
+        return self._with_aside_events(entries)
 
     def interject(self, blocks: list[Json]) -> list[Entry]:
         """The user's words that reached the agent by another way than a prompt."""
         said = types.USER_MESSAGE(user_message(blocks, {"kind": "user"}), muted=True)
-        return self._framed([*self._finalize_message(), self._marked(said)])
+        return self._with_aside_events([*self._finalize_message(), self._marked(said)])
 
     def ask(self, id: str, tool_call: Json, options: list[Json]) -> list[Entry]:
         """A request often tells less of its call than the updates did, so it only fills gaps."""
@@ -121,14 +121,14 @@ class Recorder:
             entries += self._finalize_message()
         self.asks[id] = self._mark
         asked = types.PERMISSION_ASKED({"id": id, "toolCall": tool_call, "options": options})
-        return self._framed([*entries, self._marked(asked)])
+        return self._with_aside_events([*entries, self._marked(asked)])
 
     def decide(self, id: str, outcome: Json, by: Decider) -> list[Entry]:
         if id not in self.asks:
             return []
         mark = self.asks.pop(id)
         decided = types.PERMISSION_DECIDED({"id": id, "outcome": outcome, "by": by, **mark})
-        return self._framed([decided])
+        return self._with_aside_events([decided])
 
     def kind_of(self, tool_call: Json) -> str:
         """deepagents asks under an id of its own, so its call is found by the input."""
@@ -152,7 +152,7 @@ class Recorder:
     def flush_idle(self, interrupted: bool = False) -> list[Entry]:
         """Finalize all that can be, leaving the calls open."""
         message = self._finalize_message(interrupted)
-        return self._framed([*message, *map(self._amendment, list(self._late))])
+        return self._with_aside_events([*message, *map(self._amendment, list(self._late))])
 
     def end(self, interrupted: bool = False, work_goes_on: bool = False) -> list[Entry]:
         """Close all that is open: the turn is over, or the agent's session is."""
@@ -164,7 +164,7 @@ class Recorder:
                 self.continuing.add(call.id)
             entries += self._finish(call)
         self.in_turn = False
-        return self._framed(entries)
+        return self._with_aside_events(entries)
 
     def _raw(self, update: Json, encoded: bytes, params: Json | None) -> Entry:
         if encoded and self.in_turn and not params and update.get("sessionUpdate") in _SPLICED:
@@ -175,7 +175,7 @@ class Recorder:
     def _is_busy(self) -> bool:
         return bool(self.message.has_content or self.calls)
 
-    def _framed(self, entries: list[Entry]) -> list[Entry]:
+    def _with_aside_events(self, entries: list[Entry]) -> list[Entry]:
         if self.in_turn and not (self.in_aside or self.asks):
             return entries
         # A turn takes over the open calls, but a question keeps its mark until it is decided.

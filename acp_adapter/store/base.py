@@ -43,7 +43,7 @@ DamageHandler = Callable[[int, int], None]
 class Store(SessionIndex):
     def __init__(self) -> None:
         self.written: set[int] = set()
-        """The sessions that were appended to. Upkeep takes them from here."""
+        """The sessions that were appended to. Maintenance takes them from here."""
 
     def try_append(self, session: int, row: Row) -> bool:
         """Commit one row of the stream by itself. False unless it is the next one of a log."""

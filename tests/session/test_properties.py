@@ -54,7 +54,7 @@ def test_a_baseline_plus_later_changes_equals_a_fresh_fold(process):
 
     class Client:
         def __init__(self, session):
-            list(session.take_news())
+            list(session.take_appended())
             block = json.loads(history.baseline(session, None))
             self.known = {key: (block["asOfSeq"], value) for key, value in block["values"].items()}
 
@@ -75,7 +75,7 @@ def test_a_baseline_plus_later_changes_equals_a_fresh_fold(process):
             commit(writer, events)
         for session, client in zip(sessions, clients, strict=True):
             session.refresh()
-            for appended in session.take_news():
+            for appended in session.take_appended():
                 client.committed(appended)
             values = {key: value for key, (_, value) in client.known.items()}
             assert values == folded_at_once(session).values()

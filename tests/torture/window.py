@@ -216,6 +216,6 @@ class Window:
         self._run.deleted.add(fork.id)
 
     def _rest(self, session):
-        """Long enough for an adapter on SQLite to begin its upkeep."""
+        """Long enough for an adapter on SQLite to begin its maintenance."""
         self._doing = "rest"
         time.sleep(self._random.uniform(0.2, 0.5))

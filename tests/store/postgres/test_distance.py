@@ -85,4 +85,4 @@ def test_pooler_is_refused_in_transaction_mode_and_works_in_session_mode(cluster
 def test_prompt_of_one_chunk_takes_few_round_trips(relay, start):
     session = start(adapter_command(relay.url)).new()
     costs = [relay.cost_of(lambda: session.prompt("say hi")) for _ in range(15)]
-    assert statistics.median(costs) <= 8, costs  # some also prepare a statement, or meet upkeep
+    assert statistics.median(costs) <= 8, costs  # some also prepare a statement, or do maintenance

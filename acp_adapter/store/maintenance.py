@@ -27,7 +27,7 @@ _END_OF_FINISHED_ROWS = f"""
 """
 
 
-class Upkeep:
+class Maintenance:
     """None of it is needed to read or search a log, so it may stop at any point."""
 
     def __init__(self, store: AsyncStore) -> None:
