@@ -24,7 +24,9 @@ class TodoData(TypedDict):
 
 WRITE = EventType("todo/write", TodoData)
 TODOS = last_value("todos", list[Todo], WRITE.name, lambda data: data.get("todos"))
-PLAN_ID = last_value("todoPlan", str, WRITE.name, lambda data: data.get("planId", ""), served=False)
+PLAN_ID = last_value(
+    "@todoPlan", str, WRITE.name, lambda data: data.get("planId", ""), served=False
+)
 
 
 def from_entry(entry: Json) -> Todo:
