@@ -1,4 +1,4 @@
-"""All that depends on the operating system: process trees, signals, locks and descriptors.
+"""The calls to the operating system for process trees, signals, locks and descriptors.
 
 This module imports next to nothing, so that the agent can be started first of all.
 """
@@ -52,15 +52,13 @@ class Spawned(NamedTuple):
             self.keeper.stdin.write(b"\n")
 
     def terminate(self) -> None:
-        with suppress(OSError):
-            os.killpg(self.keeper.pid, signal.SIGTERM)
+        terminate_group(self.keeper.pid)
 
     def kill_tree(self) -> None:
         """Blocks until the keeper has done its work."""
         assert self.keeper.stdin is not None
         if self.keeper.poll() is not None:  # somebody else has killed it
-            with suppress(OSError):
-                os.killpg(self.keeper.pid, signal.SIGKILL)
+            kill_group(self.keeper.pid)
         self.keeper.stdin.close()
         self.keeper.wait()
         self.agent.kill()
@@ -103,6 +101,16 @@ def spawn(command: Sequence[str]) -> Spawned | OSError:
         for fd in (their_stdin, their_stdout, their_stderr):
             os.close(fd)
     return Spawned(agent, keeper, stdin, stdout, stderr)
+
+
+def terminate_group(leader: int) -> None:
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGTERM)
+
+
+def kill_group(leader: int) -> None:
+    with suppress(OSError):
+        os.killpg(leader, signal.SIGKILL)
 
 
 def _has_terminal() -> bool:

@@ -1,15 +1,14 @@
 """The command of `run --until`. It is the user's own, and the only text that reaches a shell."""
 
 import os
-import signal
 import subprocess
-from contextlib import suppress
 from tempfile import TemporaryFile
 from typing import NamedTuple
 
 import anyio
 
 from acp_adapter.cli.plain import inert
+from acp_adapter.system import kill_group, terminate_group
 
 _OUTPUT_KEPT = 16 * 1024
 _GRACE_SECONDS = 2
@@ -34,9 +33,8 @@ async def run_check(command: str, cwd: str) -> Checked:
         try:
             status = await process.wait()
         except BaseException:
-            for stop in (signal.SIGTERM, signal.SIGKILL):
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, stop)
+            for stop in (terminate_group, kill_group):
+                stop(process.pid)
                 with anyio.move_on_after(_GRACE_SECONDS, shield=True):
                     await process.wait()
             raise
