@@ -30,7 +30,7 @@ def parse_options():
     add = parser.add_argument
     add("names", nargs="*", metavar="NAME", help=f"{', '.join(MEASURES)}; by default all")
     add("--quick", action="store_true", help="a tenth of the size and a third of the rounds")
-    add("--write", action="store_true", help="put the results into docs/performance.md")
+    add("--write", action="store_true", help="put the results into the docs and the README")
     add("--scratch", default="/var/tmp", metavar="DIR", help="where stores go (%(default)s)")
     options = parser.parse_args()
     if unknown := [name for name in options.names if name not in MEASURES]:

@@ -5,7 +5,7 @@ from tests.benchmarks.results import Figure, Target
 
 def targets_table(results):
     rows = [result.cells() for result in results if isinstance(result, Target)]
-    return _table(["Measure", "Result", "Target", "Verdict"], rows)
+    return table(["Measure", "Result", "Target", "Verdict"], rows)
 
 
 def figures_table(results):
@@ -14,10 +14,10 @@ def figures_table(results):
         measure, *cells = figure.cells()
         rows.append(["" if measure == previous else measure, *cells])
         previous = measure
-    return _table(["Measure", "Case", "Median", "Least to most", "Rounds"], rows)
+    return table(["Measure", "Case", "Median", "Least to most", "Rounds"], rows)
 
 
-def _table(heads, rows):
+def table(heads, rows):
     if not rows:
         return ""
     widths = [max(map(len, column)) for column in zip(heads, *rows, strict=True)]

@@ -12,6 +12,8 @@ from tests.benchmarks.program import MB, require
 from tests.benchmarks.results import Figure, Target, figures
 from tests.benchmarks.sides import size_of
 
+TAIL = "Cold tail page with projections"
+
 _LONGEST_TURNS = 2500
 _TURN_CHUNKS = 200
 _LIST_PAGE = 50
@@ -48,7 +50,7 @@ def tail(bench):
     logs = _logs(bench, 50, bench.size(_LONGEST_TURNS))
     # A full page takes long enough to hide a slow open, and a page of one message does not.
     for measure, limits in (
-        ("Cold tail page with projections", {}),
+        (TAIL, {}),
         ("Cold tail page of one message", {"maxMessages": 1}),
     ):
         runs = bench.interleave(7, logs, lambda log, limits=limits: read_page(log, **limits))
