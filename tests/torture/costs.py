@@ -1,18 +1,19 @@
-"""What idle windows, idle sessions and stalled clients cost.
+"""What idle windows, idle sessions, stalled clients and long lines cost.
 
 Run as `python -m tests.torture.costs`.
 """
 
 import argparse
+import json
 import os
 import re
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from tests.reliability.puppet import Stage, Turn
+from tests.reliability.puppet import Stage, Turn, output
 from tests.reliability.stalled import StallingEditor
 from tests.support.editor import Editor, adapter_command
 from tests.support.postgres import MISSING, Cluster
@@ -22,6 +23,7 @@ TURN = "stream 20000\nbig 1000000\n"
 TURNS = 25
 EDITED_SESSIONS, EDITS, FILE = 10, 70, "a line of forty bytes in an edited file\n" * 1000
 IDLE_SESSIONS, STREAM = 300, "stream 5000 2"
+LONG_TEXT = 'a "line" of [output]\n' * 1_250_000  # 30 MB as JSON
 
 
 def cpu_seconds(editor):
@@ -29,9 +31,9 @@ def cpu_seconds(editor):
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
-def resident_mebibytes(editor):
+def resident_mebibytes(editor, field="VmRSS"):
     status = Path(f"/proc/{editor.process.pid}/status").read_text()
-    return round(int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1024)
+    return round(int(re.search(rf"{field}:\s*(\d+)", status)[1]) / 1024)
 
 
 def measure(busy, watching):
@@ -54,7 +56,7 @@ def measure(busy, watching):
     watching.process.kill()
 
 
-def measure_edited_sessions(editor, stage):
+def memory_around_edits(editor, stage):
     Turn(editor.new(), stage).finish()
     before = resident_mebibytes(editor)
     for _ in range(EDITED_SESSIONS):
@@ -68,12 +70,11 @@ def measure_edited_sessions(editor, stage):
         turn.finish()
         editor.received.clear()
     time.sleep(1)
-    after = resident_mebibytes(editor)
-    print(f"{EDITED_SESSIONS} idle sessions, each after {EDITS} edits of a 40 kB file:")
-    print(f"  {before} MiB before and {after} MiB after, or {after / before:.2f} times as much")
+    return before, resident_mebibytes(editor)
 
 
-def measure_many_sessions(busy, watching):
+def cpu_by_idle_sessions(busy, watching, stream=STREAM):
+    """The seconds that `watching` spends during another's stream, with one session and many."""
     streaming, used = busy.new(), []
     for more in (1, IDLE_SESSIONS - 1):
         for _ in range(more):
@@ -81,10 +82,42 @@ def measure_many_sessions(busy, watching):
             watching.received.clear()
         time.sleep(1)
         before = cpu_seconds(watching)
-        streaming.prompt(STREAM)
+        streaming.prompt(stream)
         used.append(cpu_seconds(watching) - before)
-    print(f"An idle window, while another runs `{STREAM}`:")
-    print(f"  {used[0]:.2f} s of CPU with one session, and {used[1]:.2f} s with {IDLE_SESSIONS}")
+    return used
+
+
+def as_append(session, stage):
+    session.call("session.subscribe", events="none")
+    session.call("session.append", type="x/note", data={"text": LONG_TEXT})
+
+
+def as_chunk(session, stage):
+    turn = Turn(session, stage)
+    turn.finish(turn.says(LONG_TEXT))
+
+
+def as_prompt(session, stage):
+    Turn(session, stage, LONG_TEXT).finish()
+
+
+def as_tool_output(session, stage):
+    turn = Turn(session, stage)
+    turn.finish(turn.calls("read", title="Read", status="completed", content=output(LONG_TEXT)))
+
+
+def peak_for_long_line(editor, stage, send):
+    """The growth of peak memory, in sizes of the line."""
+    Turn(session := editor.new(), stage).finish()
+    before = resident_mebibytes(editor, "VmHWM")
+    send(session, stage)
+    return (resident_mebibytes(editor, "VmHWM") - before) * 2**20 / len(json.dumps(LONG_TEXT))
+
+
+@contextmanager
+def staged(store, directory):
+    with Stage() as stage, Editor(adapter_command(store, agent=stage.command), directory) as editor:
+        yield editor, stage
 
 
 def main():
@@ -98,13 +131,18 @@ def main():
             store = stack.enter_context(Cluster.find() or sys.exit(MISSING)).fresh_url()
         command = adapter_command(store)
         measure(*(stack.enter_context(StallingEditor(command, directory)) for _ in range(2)))
-        with (
-            Stage() as stage,
-            Editor(adapter_command(store, agent=stage.command), directory) as one,
-        ):
-            measure_edited_sessions(one, stage)
+        with staged(store, directory) as (editor, stage):
+            before, after = memory_around_edits(editor, stage)
+        print(f"{EDITED_SESSIONS} idle sessions, each after {EDITS} edits of a 40 kB file:")
+        print(f"  {before} MiB before and {after} MiB after, or {after / before:.2f} times as much")
         with Editor(command, directory) as busy, Editor(command, directory) as watching:
-            measure_many_sessions(busy, watching)
+            one, many = cpu_by_idle_sessions(busy, watching)
+        print(f"An idle window, while another runs `{STREAM}`:")
+        print(f"  {one:.2f} s of CPU with one session, and {many:.2f} s with {IDLE_SESSIONS}")
+        print("Peak memory for a line of 30 MB, in sizes of the line:")
+        for send in (as_append, as_chunk, as_prompt, as_tool_output):
+            with staged(store, directory) as (editor, stage):
+                print(f"  {peak_for_long_line(editor, stage, send):.1f} {send.__name__}")
 
 
 if __name__ == "__main__":
