@@ -85,7 +85,7 @@ def title(alone, behind):
 
 
 def open_calls(alone, behind):
-    """A call that the agent left open fails, just before the prompt's reply."""
+    """A call that is open when its turn is cut off fails, just before the prompt's reply."""
     received, still_open = [], []
     for item in alone.received:
         id = item.update.get("toolCallId")
@@ -93,9 +93,11 @@ def open_calls(alone, behind):
             still_open.append(id)
         if item.update.get("status") in ("completed", "failed"):
             still_open = [other for other in still_open if other != id]
-        while still_open and item.kind == "session/prompt":
-            failure = {"toolCallId": still_open.pop(0), "status": "failed"}
-            received.append(_update(alone, "tool_call_update", **failure))
+        if item.kind == "session/prompt":
+            is_cut_off = (item.payload or {}).get("stopReason") in (None, "cancelled")
+            for id in still_open if is_cut_off else ():
+                received.append(_update(alone, "tool_call_update", toolCallId=id, status="failed"))
+            still_open = []
         received.append(item)
     alone.received[:] = received
 
