@@ -12,6 +12,7 @@ from anyio.abc import TaskGroup
 
 from acp_adapter.agent.process import AgentFailure, Process
 from acp_adapter.agent.secrets import Secrets
+from acp_adapter.codec.v1 import AgentCodec, Decoder
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.rpc.pipes import Lines, Output
 from acp_adapter.session import inputs as on
@@ -19,6 +20,7 @@ from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.base import Lease
 from acp_adapter.wakeup import Wakeup
 from acp_projections.subagents import wrapped
+from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object, as_text, dumps, loads_members
 from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, PARSE_ERROR, RpcError
 from acp_wire.jsonrpc import Invalid, Notification, id_in_head
@@ -78,7 +80,9 @@ class AgentConnection:
         self.name = ""
         self.initialized: Json = {}
         """The agent's reply to `initialize`."""
+        self.codec = AgentCodec()
         self.sessions: dict[str, RoutedSession] = {}
+        self.decoders: dict[RoutedSession, Decoder] = {}
         self.leases: dict[str, HeldLease] = {}
         """Of its bindings: the process may use those sessions until it exits."""
         self.gone = anyio.Event()
@@ -129,7 +133,15 @@ class AgentConnection:
 
     async def request(self, method: str, params: Any, on_behalf_of: Call | None = None) -> Any:
         self._secrets.learn(method, params)
-        return await self.peer.request(method, params, on_behalf_of)
+        reply = await self.peer.request(*self.codec.request(method, params), on_behalf_of)
+        result, updates = self.codec.result(method, reply)
+        for update in updates:
+            id = result.get("sessionId") or params.get("sessionId")
+            self.on_notification(
+                Notification("session/update", {"sessionId": id, "update": update})
+            )
+            self.end_batch()
+        return result
 
     # Sessions.
 
@@ -160,12 +172,13 @@ class AgentConnection:
         return reply
 
     def add(self, id: str, session: RoutedSession) -> None:
-        self.sessions[id] = session
+        self.sessions[id], self.decoders[session] = session, self.codec.decoder(session.deliver)
         self._unclaimed.discard(id)
         self._closed_ids.discard(id)
 
     def remove(self, id: str) -> None:
-        if self.sessions.pop(id) is self._latest:
+        del self.decoders[session := self.sessions.pop(id)]
+        if session is self._latest:
             self._latest, self._head, self._updates, self._encoded = None, b"\n", [], []
         self._closed_ids.add(id)
 
@@ -309,7 +322,7 @@ class AgentConnection:
             logger.warning("The agent sent a session/update with no update. It was dropped.")
         elif others := {k: v for k, v in params.items() if k not in ("sessionId", "update")}:
             self.end_batch()
-            session.deliver(on.Updates([update], [dumps(update)], others))
+            self.decoders[session].take(on.Updates([update], [dumps(update)], others))
         else:
             self._updates.append(update)
             self._encoded.append(dumps(update))
@@ -317,7 +330,7 @@ class AgentConnection:
     def end_batch(self) -> None:
         if self._updates and self._latest is not None:
             batch, self._updates, self._encoded = on.Updates(self._updates, self._encoded), [], []
-            self._latest.deliver(batch)
+            self.decoders[self._latest].take(batch)
 
     async def answer(self, call: Call) -> Any:
         params = as_object(call.params)
@@ -329,6 +342,9 @@ class AgentConnection:
         if isinstance(id, str) and (
             session := self._route(id) or self._ancestor_of(id) or self._parent_of(id)
         ):
+            if call.method == PERMISSION:
+                child = id if session.has_child(id) else None
+                call.params = self.decoders[session].permission(call.params, child)
             return await session.answer(call)
         is_early = self._opening and isinstance(id, str) and id not in self._closed_ids
         if self._failure or not (id is None or is_early):

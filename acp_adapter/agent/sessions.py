@@ -133,12 +133,12 @@ class AgentSession:
         )
         members, blocks = as_object(result), as_objects(params.get("prompt"))
         if method == _STEERING and blocks and members.get("outcome") not in _DECLINED:
-            self.deliver(on.Steered(blocks))
+            self.deliver(on.Steered(blocks, {"kind": "user"}))
         if members.get("sessionId") == self.id:
             return {**result, "sessionId": self._log.session_id}
         return result
 
-    def prompt(self, params: Json) -> None:
+    def prompt(self, params: Json, message_id: str) -> None:
         def take(outcome: Any) -> None:
             self.in_turn = False
             # A turn ends only once a dying process is gone, so that the next cannot overlap it.
@@ -151,7 +151,30 @@ class AgentSession:
                 self.connection.stop_if_retired()
 
         self.in_turn = self.is_bound = True
-        self.connection.peer.send("session/prompt", {**params, "sessionId": self.id}, take)
+        on_reply = self.connection.decoders[self].await_turn(message_id, take)
+        self.connection.peer.send("session/prompt", {**params, "sessionId": self.id}, on_reply)
+
+    @property
+    def takes_prompt(self) -> bool:
+        """Whether its running turn does."""
+        return self.in_turn and self.connection.codec.takes_prompts_in_turn
+
+    async def steer(self, words: on.Steered, call: Call) -> None:
+        """Send the editor's prompt into the running turn. It is logged once the agent has it."""
+        answered, outcomes = anyio.Event(), []
+
+        def take(outcome: Any) -> None:
+            outcomes.append(outcome)
+            answered.set()
+            if not isinstance(outcome, RpcError):
+                self.deliver(words)
+
+        on_reply = self.connection.decoders[self].await_insertion(words.id, take)
+        params = {**call.params, "sessionId": self.id}
+        self.connection.peer.send("session/prompt", params, on_reply, call)
+        await answered.wait()
+        if isinstance(outcomes[0], RpcError):
+            raise outcomes[0]
 
     # Settings.
 

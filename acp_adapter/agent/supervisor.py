@@ -16,17 +16,23 @@ from acp_adapter.agent.connection import AgentConnection, Editor
 from acp_adapter.agent.identity import agent_name
 from acp_adapter.agent.process import AgentFailure, Process
 from acp_adapter.agent.secrets import Secrets
+from acp_adapter.codec.versions import agent_codec, version_of
 from acp_adapter.rpc.peer import Call
 from acp_adapter.system import Spawned, spawn
 from acp_projections.event_types import TurnError
-from acp_wire.acp import PROTOCOL_VERSION
 from acp_wire.codec import Json, as_object
-from acp_wire.errors import RpcError
+from acp_wire.errors import INVALID_PARAMS, INVALID_REQUEST, UNSUPPORTED_VERSION, RpcError
 from acp_wire.shrink import shrink
 
 logger = logging.getLogger(__name__)
 
 _LONGEST_ERROR_DATA = 16 * 1024
+# The SDKs differ in how an agent of version 2 alone refuses version 1.
+_VERSION_REFUSALS = (UNSUPPORTED_VERSION, INVALID_REQUEST, INVALID_PARAMS)
+
+
+class _OtherVersion(AgentFailure):
+    pass
 
 
 @dataclass
@@ -54,6 +60,9 @@ class Agent:
     ) -> None:
         self.initialize: Json = {}
         """The editor's params, for this process and each later one."""
+        self.editor_version = 1
+        self._version: int | None = None
+        """The one that an earlier process has spoken."""
         self._command = command
         self._secrets = Secrets(command)
         self._editor = editor
@@ -121,18 +130,35 @@ class Agent:
 
     async def _bring_up(self, start: _Start) -> None:
         try:
-            connection = await self._fresh_connection()
-            try:
-                await self._initialize(connection)
-            except RpcError:
-                connection.stop()
-                raise
-            start.outcome = connection
+            start.outcome = await self._negotiate()
         except RpcError as error:
             start.outcome = error
             logger.error("%s", self.for_log(error))
         finally:
             start.done.set()
+
+    async def _negotiate(self) -> AgentConnection:
+        """In the editor's version if the agent can. A second try has a process of its own, since
+        an agent that is asked in one version finds none of the other's capabilities.
+        """
+        version = self._version or self.editor_version
+        try:
+            return await self._connect(version)
+        except RpcError as error:
+            is_refusal = isinstance(error, _OtherVersion) or error.code in _VERSION_REFUSALS
+            if self._version or not (is_refusal or version == 2):
+                raise
+        return await self._connect(3 - version)
+
+    async def _connect(self, version: int) -> AgentConnection:
+        connection = await self._fresh_connection()
+        try:
+            await self._initialize(connection, version)
+        except RpcError:
+            connection.stop()
+            raise
+        self._version = version
+        return connection
 
     async def _fresh_connection(self) -> AgentConnection:
         for old in self._connections:
@@ -154,11 +180,15 @@ class Agent:
         await anyio.lowlevel.checkpoint()
         return connection
 
-    async def _initialize(self, connection: AgentConnection) -> None:
-        params = capabilities.for_agent(self.initialize)
-        reply = as_object(await connection.request("initialize", params))
-        if (version := reply.get("protocolVersion")) != PROTOCOL_VERSION:
-            raise AgentFailure(f"The agent speaks ACP {version!r:.20}, and the adapter only 1.")
+    async def _initialize(self, connection: AgentConnection, version: int) -> None:
+        codec = connection.codec = agent_codec(version, self.editor_version, self.initialize)
+        asked = codec.request("initialize", capabilities.for_agent(self.initialize))
+        answered = as_object(await connection.peer.request(*asked))
+        if (named := answered.get("protocolVersion")) not in (1, 2):
+            raise AgentFailure(f"The agent speaks ACP {named!r:.20}, and the adapter only 1 and 2.")
+        if not named == version_of(answered) == version:
+            raise _OtherVersion(f"The agent names ACP {named}, but does not speak it.")
+        reply, _ = codec.result("initialize", answered)
         connection.initialized, connection.name = reply, agent_name(reply, self._command)
         for call in list(self._setup.values()):
             try:

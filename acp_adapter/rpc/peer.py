@@ -40,6 +40,14 @@ class Call:
     """The params of the `$/cancel_request` for it, once one has come."""
     on_withdraw: Callable[[Json], None] | None = None
     after_reply: list[Callable[[], None]] = field(default_factory=list)
+    reply: Callable[[Id, Any], None] | None = None
+    """None once it is answered, and for a notification."""
+
+    def answer(self, outcome: Any) -> None:
+        """Only the first counts, so a handler may answer early and go on."""
+        reply, self.reply = self.reply, None
+        if reply is not None:
+            reply(self.id, outcome)
 
     def withdraw(self, params: Json) -> None:
         self.withdrawn = params
@@ -204,9 +212,9 @@ class Peer:
             case Response():
                 self._resolve(message)
             case Request():
-                call = Call(*message)
+                call = Call(*message, reply=reply)
                 self.calls.add(call)
-                self._tasks.start_soon(self._answer, call, reply)
+                self._tasks.start_soon(self._answer, call)
                 replies = True
             case Invalid():
                 if replies := self._handler.refuse(message, line):
@@ -229,14 +237,14 @@ class Peer:
 
     def _withdraw(self, params: Json) -> None:
         for call in list(self.calls):
-            if call.id == params.get("requestId"):
+            if call.reply and call.id == params.get("requestId"):
                 call.withdraw(params)
 
     def _resolve(self, response: Response) -> None:
         if (awaited := self._awaited.pop(response.id, None)) is not None:
             awaited.on_outcome(response.outcome)
 
-    async def _answer(self, call: Call, reply: Callable[[Id, Any], None]) -> None:
+    async def _answer(self, call: Call) -> None:
         outcome: Any = RpcError(INTERNAL_ERROR, "The adapter stopped before it had an answer.")
         try:
             outcome = await self._handler.answer(call)
@@ -247,7 +255,7 @@ class Peer:
             outcome = RpcError(INTERNAL_ERROR, f"Internal error ({error!r:.200}). See stderr.")
         finally:
             self.calls.discard(call)
-            reply(call.id, outcome)
+            call.answer(outcome)
             for act in call.after_reply:
                 act()
 

@@ -15,10 +15,9 @@ from acp_adapter.session.event_log import EventLog
 from acp_adapter.session.recorder import CANCELLED, new_id
 from acp_projections import freeze
 from acp_projections.event_types import Decider
+from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import INTERNAL_ERROR, REQUEST_CANCELLED, RequestCancelled, RpcError
-
-PERMISSION = "session/request_permission"
 
 # A request follows the updates before it, and sees other windows' rules, unless the store is slow.
 _STORE_PATIENCE_SECONDS = 0.25

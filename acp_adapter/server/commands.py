@@ -39,11 +39,11 @@ class CommandRun:
         self._match = match
         self._typed_in = typed_in
 
-    async def admit(self) -> None:
-        """Commit `command/run`. `run` must follow."""
+    async def admit(self, source: types.MessageSource | None = None) -> int:
+        """Commit `command/run`, and give its seq. `run` must follow."""
         name, args, _, blocks = self._match
         data = types.CommandRunData(
-            commandId=self.id, name=name, args=args, source={"kind": "user"}
+            commandId=self.id, name=name, args=args, source=source or {"kind": "user"}
         )
         if attachments := [block for block in blocks if block.get("type") != "text"]:
             data["attachments"] = attachments
@@ -66,6 +66,7 @@ class CommandRun:
         request = self._request._replace(admission=self._request.admission.pop_all())
         self._invocation = Invocation(request, self._log, self._match, self.id, before=seq - 1)
         client.commands.add(self._invocation.cancel)
+        return seq
 
     async def run(self) -> Json:
         """Gives the reply to the prompt. An error of the agent's own command is raised too."""

@@ -9,7 +9,7 @@ _AGENTS = "agent-"
 _STAND_INS = {"mode": MODE, "model": MODEL}
 
 
-def merged(log: AsyncLog, settings: Settings, agents: list[Json]) -> list[Json]:
+def merged(log: AsyncLog, settings: Settings, agents: list[Json], knows_modes: bool) -> list[Json]:
     ours = []
     for option in log.plugins.options:
         if option.key in log.fold:
@@ -20,16 +20,17 @@ def merged(log: AsyncLog, settings: Settings, agents: list[Json]) -> list[Json]:
                 if not (isinstance(described, dict) and "currentValue" in described):
                     raise TypeError("an option's description must be an object with a currentValue")
                 ours.append({"id": option.id, **described})
+    stand_ins = _stand_ins(settings, agents, knows_modes) if ours or not knows_modes else []
     theirs = [
         {**option, "id": _AGENTS + option["id"]} if _clashes(log, option) else option
-        for option in agents or (_stand_ins(settings) if ours else [])
+        for option in (*agents, *stand_ins)
     ]
     return [*theirs, *ours]
 
 
-def setting_of(log: AsyncLog, settings: Settings, option_id: str) -> str:
+def setting_of(log: AsyncLog, settings: Settings, option_id: str, knows_modes: bool) -> str:
     """The agent's setting behind an id of that list."""
-    if not settings.options and any(option["id"] == option_id for option in _stand_ins(settings)):
+    if any(each["id"] == option_id for each in _stand_ins(settings, settings.options, knows_modes)):
         return _STAND_INS[option_id]
     plain = option_id.removeprefix(_AGENTS)
     return plain if log.plugins.options.get(plain) else option_id
@@ -39,15 +40,20 @@ def _clashes(log: AsyncLog, option: Json) -> bool:
     return log.plugins.options.get(as_text(option.get("id"))) is not None
 
 
-def _stand_ins(settings: Settings) -> list[Json]:
+def _stand_ins(settings: Settings, agents: list[Json], knows_modes: bool) -> list[Json]:
     """Editors that get any option show no modes or models, so ours must not hide those."""
+    if agents and knows_modes:
+        return []
+    offered = [option.get(key) for option in agents for key in ("id", "category")]
     selectors = [
         _select("mode", settings.modes.get("currentModeId"), settings.available_modes(), "id"),
         _select(
             "model", settings.models.get("currentModelId"), settings.available_models(), "modelId"
         ),
     ]
-    return [selector for selector in selectors if selector["options"]]
+    return [
+        selector for selector in selectors if selector["options"] and selector["id"] not in offered
+    ]
 
 
 def _select(category: str, current: object, choices: list[Json], id_member: str) -> Json:

@@ -10,7 +10,7 @@ from anyio.abc import TaskGroup
 from acp_adapter.agent.own_sessions import OwnSessions
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
-from acp_adapter.server.agent_requests import PERMISSION, rejection
+from acp_adapter.server.agent_requests import rejection
 from acp_adapter.server.catalog import Catalog
 from acp_adapter.server.context_windows import ContextWindows
 from acp_adapter.server.feed import Feed
@@ -21,6 +21,7 @@ from acp_adapter.session import inputs as on
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.open_logs import OpenLogs
 from acp_adapter.system import Spawned
+from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object
 from acp_wire.jsonrpc import Notification
 from acp_wire.limits import MIB
@@ -47,6 +48,7 @@ class ClientConnection:
         self.tasks = tasks
         self.agent = None if spawned is None else Agent(options.agent, spawned, self, tasks)
         self.own_sessions = self.agent and OwnSessions(self.agent, logs.store, logs.plugins, tasks)
+        self.version = 1
         self.initialize: Json = {}
         self.sessions: dict[str, OpenSession] = {}
         self.commands: set[Callable[[], None]] = set()
@@ -64,6 +66,7 @@ class ClientConnection:
                 self.agent,
                 params or {"cwd": log.snapshot.info.cwd, "mcpServers": []},
                 self.peer,
+                self.version,
                 lambda: self.initialize,
                 self._hand_over_chars,
                 self.tasks,

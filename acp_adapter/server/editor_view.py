@@ -8,6 +8,7 @@ from typing import Any
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import capabilities
+from acp_adapter.codec import versions
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server import config_options
 from acp_adapter.server.catalog import Catalog
@@ -19,11 +20,13 @@ from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.settings import Settings
 from acp_projections.subagents import ANNOUNCEMENT, SESSION_MESSAGES, WRAPPER, unwrapped
 from acp_projections.tool_call import TOOL_UPDATES
+from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_objects, as_text
 from acp_wire.errors import METHOD_NOT_FOUND, RpcError
 from acp_wire.jsonrpc import encode_notification
 
 _REPEAT_COMMANDS_AFTER = (0.25, 0.75, 1.5, 3, 6)
+_FOR_THE_USER = (PERMISSION, "elicitation/create")
 _OF_CHILDREN = frozenset({WRAPPER, ANNOUNCEMENT, *SESSION_MESSAGES})
 
 
@@ -34,12 +37,14 @@ class EditorView:
         self,
         log: AsyncLog,
         editor: Peer,
+        version: int,
         initialize: Callable[[], Json],
         settings: Callable[[], Settings],
         tasks: TaskGroup,
     ) -> None:
         self.log = log
         self.feed: UpdateFeed | None = None
+        self.encoder = versions.encoder(version, self.options)
         self.subagents = SubagentView(log.session_id)
         self._plans = PlanView()
         self._editor = editor
@@ -58,7 +63,9 @@ class EditorView:
 
     def start_feed(self) -> UpdateFeed:
         """A feed from the log's end, in place of any before. It is held until `release`."""
-        self.close()
+        if self.feed is not None:
+            self.feed.close()
+        self.encoder.restart(self.log.work)
         self._plans = PlanView()
         feed = self.feed = UpdateFeed(self.log, self._editor.output, self, self._tasks)
         feed.hold()
@@ -69,7 +76,13 @@ class EditorView:
     def close(self) -> None:
         if self.feed is not None:
             self.feed.close()
+            self._editor.output.write(self.feed.lines(self.encoder.closed()))
             self.feed = None
+
+    def tell(self, change: Callable[[], list[Json]]) -> None:
+        """Have the encoder note a change of state, in its place among the log's events."""
+        if (feed := self.feed) is not None:
+            feed.render_in_order(lambda: feed.lines(change()))
 
     async def flushed(self) -> None:
         while (feed := self.feed) is not None:
@@ -101,7 +114,10 @@ class EditorView:
         return reply
 
     def options(self) -> list[Json]:
-        return config_options.merged(self.log, self._settings(), self._settings().options)
+        return self._merged(self._settings().options)
+
+    def _merged(self, agents: list[Json]) -> list[Json]:
+        return config_options.merged(self.log, self._settings(), agents, self.encoder.knows_modes)
 
     def options_update(self, key: str) -> Json | None:
         ids = [option.id for option in self.log.plugins.options if option.key == key]
@@ -152,8 +168,7 @@ class EditorView:
     def adapt(self, update: Json) -> Json | None:
         kind = as_text(update.get("sessionUpdate"))
         if kind == "config_option_update":
-            agents = as_objects(update.get("configOptions"))
-            options = config_options.merged(self.log, self._settings(), agents)
+            options = self._merged(as_objects(update.get("configOptions")))
             return {**update, "configOptions": options}
         if kind in _OF_CHILDREN or (self.subagents.has_children and kind in TOOL_UPDATES):
             child, inner = unwrapped(update)
@@ -186,4 +201,13 @@ class EditorView:
             with call.withdrawable():
                 await self.feed.flushed()
         params = self.subagents.request_params(child, call.params)
-        return await self._editor.request(call.method, params, call)
+        encoder, blocks = self.encoder, child is None and call.method in _FOR_THE_USER
+        if blocks:
+            self.tell(partial(encoder.waits_for_user, True))
+        try:
+            asked = encoder.request(call.method, params)
+            result = await self._editor.request(call.method, asked, call)
+        finally:
+            if blocks:
+                self.tell(partial(encoder.waits_for_user, False))
+        return encoder.result(call.method, params, result)

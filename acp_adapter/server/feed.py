@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import anyio
@@ -27,6 +27,8 @@ class _Unlogged(NamedTuple):
     seq: int
     line: bytes
     key: str | None
+    render: Callable[[], bytes] = bytes
+    """Gives further lines, which depend on all that was sent before."""
 
 
 class Feed(ABC):
@@ -84,6 +86,14 @@ class Feed(ABC):
     def send_unlogged(self, line: bytes, key: str | None = None) -> None:
         """Send a line after all that the log holds now."""
         self.queue(self.log.last_seq, line, key)
+        self._send_due()
+
+    def render_in_order(self, render: Callable[[], bytes]) -> None:
+        """Call it, and send its lines, after all that the log holds now."""
+        self._unlogged.append(_Unlogged(self.log.last_seq, b"", None, render))
+        self._send_due()
+
+    def _send_due(self) -> None:
         if self._flowing:
             self._send(())
         self._catch_up_soon()
@@ -112,6 +122,7 @@ class Feed(ABC):
 
     def close(self) -> None:
         self.log.listeners.remove(self)
+        self._output.write(b"".join(item.render() for item in self._unlogged))
         self._closed = True
         self._sent.fire()
 
@@ -166,8 +177,9 @@ class Feed(ABC):
 
     def _take_unlogged(self, through: int, lines: list[bytes]) -> None:
         while self._unlogged and self._unlogged[0].seq <= through:
-            lines.append(self._unlogged.popleft().line)
-            self._waiting_bytes -= len(lines[-1])
+            item = self._unlogged.popleft()
+            lines += item.line, item.render()
+            self._waiting_bytes -= len(item.line)
 
     def _drop_outdated(self) -> None:
         newest = {item.key: item for item in self._unlogged}

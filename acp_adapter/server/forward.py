@@ -72,7 +72,8 @@ async def set_option(request: Request, params: acp.SetOptionParams) -> Json:
     else:
 
         def setting() -> str:
-            return config_options.setting_of(log, session.machine.settings, id)
+            knows_modes = session.view.encoder.knows_modes
+            return config_options.setting_of(log, session.machine.settings, id, knows_modes)
 
         reply = await _choose(request, session, setting, value)
     return {**as_object(reply), "configOptions": session.view.options()}

@@ -10,9 +10,18 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import capabilities
+from acp_adapter.codec.v2 import members as v2
+from acp_adapter.codec.versions import own_info, version_of
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.rpc.pipes import Output
-from acp_adapter.server import extension, forward, session_list, session_methods, session_rows
+from acp_adapter.server import (
+    extension,
+    forward,
+    session_list,
+    session_methods,
+    session_rows,
+    v2_methods,
+)
 from acp_adapter.server.connection import ClientConnection
 from acp_adapter.server.options import Options
 from acp_adapter.server.request import Admissions, Request
@@ -84,6 +93,10 @@ METHODS: dict[str, Method] = {
         }
     ),
 }
+V2_METHODS = METHODS | {
+    "session/resume": _method(acp.ResumeParams, v2_methods.resume),
+    "session/prompt": _method(acp.KeyedPromptParams, v2_methods.prompt),
+}
 
 
 class Dispatcher:
@@ -104,6 +117,13 @@ class Dispatcher:
     async def answer(self, call: Call, is_notification: bool = False) -> Any:
         if call.method == "initialize":
             return await self._initialize(call.params)
+        if self.client.version == 1:
+            return await self._admit(call, METHODS, is_notification)
+        v2_methods.decode_request(call)
+        result = await self._admit(call, V2_METHODS, is_notification)
+        return v2_methods.encode_result(self.client, call, result)
+
+    async def _admit(self, call: Call, methods: dict[str, Method], is_notification: bool) -> Any:
         with ExitStack() as admission:
             if isinstance(id := as_object(call.params).get("sessionId"), str):
                 if parent := self.client.parent_of(id):
@@ -112,15 +132,18 @@ class Dispatcher:
                 if is_cancel and self._admissions.is_busy(id) and id in self.client.sessions:
                     self.client.sessions[id].cancel(call.params)  # Stop waits for nothing
                 await self._admissions.enter(id, admission)
-            return await self._dispatch(Request(self.client, call, admission), is_notification)
+            request = Request(self.client, call, admission)
+            return await self._dispatch(request, methods, is_notification)
 
-    async def _dispatch(self, request: Request, is_notification: bool) -> Any:
+    async def _dispatch(
+        self, request: Request, methods: dict[str, Method], is_notification: bool
+    ) -> Any:
         from jsonrpcserver.async_dispatcher import dispatch_request
         from jsonrpcserver.dispatcher import to_response
         from jsonrpcserver.request import Request as JsonRpcRequest
         from jsonrpcserver.response import to_serializable
 
-        call, methods = request.call, METHODS
+        call = request.call
         if plugins := self.client.logs.plugins.methods.get(call.method.removeprefix("_")):
             method = _method(plugins.params, partial(extension.call_plugin, plugins))
             methods = methods | _both_names({plugins.name: method})
@@ -164,11 +187,13 @@ class Dispatcher:
         # An editor is waiting, so pydantic is imported only if there is a fault to describe.
         if type(members.get("protocolVersion")) is not int:
             check_params(acp.InitializeParams, params or {})
-        client.initialize = members
+        client.version = version_of(members)
+        client.initialize = members if client.version == 1 else v2.decode_initialize(members)
         if client.agent is not None:
-            client.agent.initialize = members
+            client.agent.initialize, client.agent.editor_version = client.initialize, client.version
             with anyio.move_on_after(_INITIALIZE_SECONDS), suppress(RpcError):
                 agents_reply = (await client.agent.connection()).initialized
         self.initialized.set()
         served = client.logs.plugins.units.served_keys() if client.options.projections else []
-        return capabilities.for_editor(agents_reply, served)
+        reply = capabilities.for_editor(agents_reply, served)
+        return reply if client.version == 1 else v2.encode_initialized(reply, own_info)

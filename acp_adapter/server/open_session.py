@@ -18,6 +18,7 @@ from acp_adapter.agent.supervisor import Agent
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_requests import AgentRequests
 from acp_adapter.server.editor_view import EditorView
+from acp_adapter.server.prompt_keys import PromptKeys
 from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
 from acp_adapter.session import repair
@@ -53,6 +54,7 @@ class OpenSession:
         agent: Agent | None,
         params: Json,
         editor: Peer,
+        version: int,
         initialize: Callable[[], Json],
         hand_over_chars: Callable[[AsyncLog], int],
         tasks: TaskGroup,
@@ -61,7 +63,10 @@ class OpenSession:
         self.agent_sessions = AgentSessions(agent, log, self, params) if agent else None
         describe = agent.describe if agent else _plain
         self.machine = Machine(bool(agent), log.last_seq < 0, describe, log.plugins.has_update_hook)
-        self.view = EditorView(log, editor, initialize, lambda: self.machine.settings, tasks)
+        self.view = EditorView(
+            log, editor, version, initialize, lambda: self.machine.settings, tasks
+        )
+        self.prompt_keys = PromptKeys(log)
         self.opening = anyio.Lock(fast_acquire=True)
         """Held by a load or a resume."""
         self._requests = AgentRequests(self, self.view, tasks)
@@ -71,6 +76,7 @@ class OpenSession:
         self._inbox: deque[on.Input] = deque()
         self._numbers = count()
         self._awaited: dict[int, Callable[[object], None]] = {}
+        self._on_logged: dict[int, Callable[[], None]] = {}
         self._commands: list[Callable[[], None]] = []
         self._turn_job = self._open_job = self._cancel_timer = _NO_JOB
         self._quiet_timer: asyncio.TimerHandle | None = None
@@ -104,7 +110,8 @@ class OpenSession:
         call: Call | None = None,
         *,
         if_waiting: Callable[[], Awaitable[None]] | None = None,
-        on_reply: Callable[[], None] = lambda: None,
+        on_logged: Callable[[], None] = lambda: None,
+        on_reply: Callable[[object], None] = lambda outcome: None,
     ) -> Any:
         """Give the machine an input that has a reply, and wait for that."""
         number, outcomes, replied = next(self._numbers), list[object](), anyio.Event()
@@ -112,9 +119,9 @@ class OpenSession:
         def take(outcome: object) -> None:
             outcomes.append(outcome)
             replied.set()
-            on_reply()
+            on_reply(outcome)
 
-        self._awaited[number] = take
+        self._awaited[number], self._on_logged[number] = take, on_logged
         self.dispatch(request(number))
         if call is not None:
             call.when_withdrawn(lambda _: self.dispatch(on.Withdraw(number)))
@@ -124,6 +131,7 @@ class OpenSession:
             if not outcomes:
                 await replied.wait()
         finally:
+            del self._on_logged[number]
             if self._awaited.pop(number, None):
                 self.dispatch(on.Withdraw(number))
         if isinstance(outcomes[0], RpcError):
@@ -153,8 +161,9 @@ class OpenSession:
             case do.CloseAgentSession() if self.agent_sessions:
                 self._open_job.cancel()
                 self.agent_sessions.close_current()
-            case do.SendPrompt(params) if current:
-                current.prompt(params)
+                self.view.tell(self.view.encoder.agent_gone)
+            case do.SendPrompt(params, message_id) if current:
+                current.prompt(params, message_id)
             case do.SendCancel(params, timed) if current:
                 current.notify("session/cancel", params)
                 if timed:
@@ -252,7 +261,7 @@ class OpenSession:
                 with log.write() as writer:
                     repair.close_turn(writer)
                     start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
-                    said = user_message(prompt.blocks, prompt.source)
+                    said = user_message(prompt.blocks, prompt.source, prompt.id)
                     writer.add(types.USER_MESSAGE(said, muted=prompt.params is not None))
             except BaseException:
                 lease.release()
@@ -270,6 +279,7 @@ class OpenSession:
             else:
                 self.log.claim, holds_binding = begun
                 self.log.stop_turn = lambda: self.dispatch(on.StopTurn())
+                self._on_logged.get(prompt.request, lambda: None)()
                 self._check_agent_session(holds_binding)
                 outcome = on.TurnOpened(self.log.work["turn"], self.log.claim.start)
         self.dispatch(outcome)

@@ -1,6 +1,6 @@
 """The transcript's nodes as the `session/update`s that a stock editor shows. No I/O."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from acp_projections.messages import spoken_blocks
 from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode
@@ -26,44 +26,19 @@ def adapter_says(text: str, kind: str, message_id: str) -> Json:
     return {**update, "_meta": {EXTENSION_NAME: {"kind": kind}}}
 
 
-class Separator:
-    """Keeps the adapter's words apart from the agent's text before them.
-
-    A blank line does that in most editors. Inside a code fence that the agent has left open it
-    does not, and there an empty thought starts a new block.
-    """
-
-    def __init__(self) -> None:
-        self.follows_text = False
-
-    def note(self, update: Json) -> None:
-        kind = update.get("sessionUpdate")
-        if kind in ("agent_message_chunk", "user_message_chunk", "tool_call"):
-            self.follows_text = kind == "agent_message_chunk" and not _is_adapters(update)
-
-    def separated(self, updates: Iterable[Json]) -> Iterator[Json]:
-        for update in updates:
-            if self.follows_text and _is_adapters(update):
-                text = as_text(as_object(update.get("content")).get("text"))
-                yield chunk("agent_thought_chunk", text_block(""), update.get("messageId"))
-                yield {**update, "content": text_block(f"\n\n{text}")}
-            else:
-                yield update
-            self.note(update)
-
-
-def _is_adapters(update: Json) -> bool:
-    return "kind" in as_object(as_object(update.get("_meta")).get(EXTENSION_NAME))
+def message_id_at(seq: int) -> str:
+    """For what has no id in the log."""
+    return f"event-{seq}"
 
 
 def cancel_mark(turn_end: Json) -> Iterator[Json]:
     """For a replay. Live, the editor shows a cancel in its own way."""
     if as_object(turn_end["data"].get("reason")).get("kind") == "aborted":
-        yield adapter_says("This turn was cancelled.", "notice", f"event-{turn_end['seq']}")
+        yield adapter_says("This turn was cancelled.", "notice", message_id_at(turn_end["seq"]))
 
 
 def updates_of(node: Node) -> Iterator[Json]:
-    id = f"event-{node.seq}"
+    id = message_id_at(node.seq)
     match node:
         case MessageNode(role="notice"):
             yield adapter_says(

@@ -27,7 +27,8 @@ async def send_replay(log: AsyncLog, feed: UpdateFeed, output: Output) -> None:
     last, values = log.last_seq, log.fold.values()
 
     def send(updates: Iterable[Json]) -> None:
-        output.write(feed.lines(filter(None, map(feed.audience.adapt, updates))))
+        adapted = filter(None, map(feed.audience.adapt, updates))
+        output.write(feed.lines(feed.audience.encoder.replayed(adapted)))
 
     with reading_log(log.session_id):
         replay = await log.read(Replay, is_long=last > _LONG_LOG)

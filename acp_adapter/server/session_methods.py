@@ -191,7 +191,7 @@ async def prompt(request: Request, params: acp.PromptParams) -> Json:
             lambda number: on.Prompt(number, blocks, {"kind": "user"}, call.params),
             call,
             if_waiting=request.admit_next,
-            on_reply=lambda: session.view.hold_until_reply(call),
+            on_reply=lambda _: session.view.hold_until_reply(call),
         )
         return ending.result
     finally:

@@ -6,10 +6,11 @@ from typing import Protocol
 
 from anyio.abc import TaskGroup
 
+from acp_adapter.codec.v1 import ORIGINAL, UNTRANSLATED, Encoder
 from acp_adapter.rpc.pipes import Output
 from acp_adapter.server.feed import Feed
 from acp_adapter.server.plan_view import PLAN_OPERATIONS
-from acp_adapter.server.presentation import Separator, adapter_says, fitted, updates_of
+from acp_adapter.server.presentation import adapter_says, fitted, updates_of
 from acp_adapter.session import settings
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import Appended
@@ -28,12 +29,15 @@ from acp_wire.limits import MAX_PAYLOAD
 from acp_wire.models import EXTENSION_NAME
 
 _NARRATED = ("user/message", "command/run", "command/done", "adapter/notice", "turn/end")
+_TYPED = ("user/message", "command/run")
 _RESULTS = ("tool/result", "tool/amend")
 _OWN_END = b"}}\n"
 _FOREIGN_END = b',"_meta":%b}}\n' % dumps({EXTENSION_NAME: {"otherWindow": True}})
 
 
 class Audience(Protocol):
+    encoder: Encoder
+
     def adapt(self, update: Json) -> Json | None:
         """The agent's update as this editor should get it, if at all."""
 
@@ -49,7 +53,7 @@ class UpdateFeed(Feed):
         self.audience = audience
         self._foreign: deque[range] = deque()
         self._muted: set[int] = set()
-        self._separator = Separator()
+        self._encoder = audience.encoder
         self._head = update_head(log.session_id)
 
     def note(self, appended: Appended) -> None:
@@ -74,10 +78,12 @@ class UpdateFeed(Feed):
         self.send_unlogged(self.lines([update]), key)
 
     def relay(self, update: Json, other_params: Json) -> bytes:
-        self._separator.note(update)
-        child, update = unwrapped(update)
-        params = {"sessionId": child or self.log.session_id, "update": update, **other_params}
-        return encode_notification("session/update", params) + b"\n"
+        lines: list[bytes] = []
+        for made, others in self._encoder.relayed(update, other_params):
+            child, inner = unwrapped(made)
+            params = {"sessionId": child or self.log.session_id, "update": inner, **others}
+            lines += encode_notification("session/update", params), b"\n"
+        return b"".join(lines)
 
     def presented(self, key: str, value: object) -> Json | None:
         if presenter := self.log.plugins.presenters.get(key):
@@ -86,7 +92,7 @@ class UpdateFeed(Feed):
         return None
 
     def lines(self, updates: Iterable[Json], end: bytes = _OWN_END) -> bytes:
-        updates = self._separator.separated(updates)
+        updates = self._encoder.encoded(updates)
         return b"".join(
             (self._head if child is None else update_head(child)) + text + end
             for child, update in map(unwrapped, updates)
@@ -99,19 +105,24 @@ class UpdateFeed(Feed):
         foreign = bool(self._foreign) and row.seq in self._foreign[0]
         end = _FOREIGN_END if foreign else _OWN_END
         if row.run and self._is_unchanged(row, foreign):
-            self._separator.follows_text = True
-            return b"".join((self._head, row.body.replace(b"\n", end + self._head), end))
+            run = self._encoder.chunks(row.body, row.run)
+            return b"".join((self._head, run.replace(b"\n", end + self._head), end))
         if row.type == STREAM:
             datas = (loads_trusted(event)["data"] for event in row.encoded())
             return b"".join(self._streamed(data, foreign) for data in datas)
-        if row.seq in self._muted:
-            self._muted.remove(row.seq)
-            if row.type in ("user/message", "command/run"):  # the editor shows what was typed
-                self._separator.follows_text = False
-        elif row.type in (*_RESULTS, SUBAGENT.name) and (foreign or b'"error":' in row.body):
+        is_muted = row.seq in self._muted
+        self._muted.discard(row.seq)
+        is_typed = is_muted and row.type in _TYPED
+        is_told = is_muted and not (is_typed and self._encoder.echoes_prompts)
+        lines = b"" if is_told else self._settled(row, foreign, end)
+        after = self._encoder.after_event(row.type, row.body, is_typed, foreign)
+        return lines + self.lines(after, end) if after else lines
+
+    def _settled(self, row: Row, foreign: bool, end: bytes) -> bytes:
+        if row.type in (*_RESULTS, SUBAGENT.name) and (foreign or b'"error":' in row.body):
             corrections = _corrections(loads_trusted(row.body), foreign)
             return self.lines(filter(None, map(self.audience.adapt, corrections)), end)
-        elif row.type == AGENT_UPDATE.name:
+        if row.type == AGENT_UPDATE.name:
             self._skip_mirrored_plan(row)
         elif row.type in _NARRATED:
             nodes = Transcript([loads_trusted(row.body)]).nodes
@@ -134,17 +145,20 @@ class UpdateFeed(Feed):
 
     def _streamed(self, data: Json, foreign: bool) -> bytes:
         update: Json | None = as_object(data.get("update"))
-        kind = as_text(data["update"].get("sessionUpdate"))
+        kind, params = as_text(data["update"].get("sessionUpdate")), as_object(data.get("params"))
         if rewrite := self.log.plugins.rewrites.get(kind):
             with self.log.faults.isolating(rewrite):
                 update = _checked(rewrite(freeze(data["update"])))
+            if update != data["update"]:
+                params.pop(ORIGINAL, None)
         update = update and self.audience.adapt(update)
         if not update:
             return b""
         if not foreign:
-            return self.relay(update, as_object(data.get("params")))
+            return self.relay(update, params)
         is_echo = kind == "user_message_chunk" and "betweenTurns" not in data
-        if is_echo or kind in settings.UPDATES or self.log.plugins.is_mirrored(kind):
+        is_agents_own = kind in settings.UPDATES or unwrapped(update)[1] == UNTRANSLATED
+        if is_echo or is_agents_own or self.log.plugins.is_mirrored(kind):
             return b""
         return self.lines([_portable(update)], _FOREIGN_END)
 

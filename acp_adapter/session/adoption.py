@@ -80,6 +80,9 @@ def _sent_prompts(log: EventLog, binding: str, start: int) -> Iterator[SentPromp
         data = loads_trusted(row.body)["data"]
         if row.type == types.ASSISTANT_MESSAGE.name:
             ids.add(as_text(as_object(data.get("message")).get("id")))
+        elif row.type == types.USER_MESSAGE.name and "betweenTurns" in data:
+            if data["betweenTurns"] == binding:  # the agent took it just after a turn
+                yield SentPrompt(as_objects(data.get("content")), frozenset(), is_certain=False)
         elif row.type == types.USER_MESSAGE.name:
             prompts += [] if is_context(data) else [as_objects(data.get("content"))]
         else:

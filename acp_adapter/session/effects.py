@@ -103,6 +103,7 @@ class SendPrompt(NamedTuple):
     """Outcome: `AgentReplied` or `AgentSessionLost`."""
 
     params: Json
+    message_id: str
 
 
 class SendCancel(NamedTuple):

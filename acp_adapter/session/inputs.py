@@ -22,6 +22,8 @@ class Prompt(NamedTuple):
     source: MessageSource
     params: Json | None = None
     """Those of the `session/prompt`, if this window's editor sent it."""
+    id: str = ""
+    """Of its message, if the editor is to be told it."""
 
 
 class NeedAgent(NamedTuple):
@@ -111,6 +113,8 @@ class Steered(NamedTuple):
     """The agent has accepted further words of the user within a turn."""
 
     blocks: list[Json]
+    source: MessageSource
+    id: str = ""
 
 
 class ChoiceSent(NamedTuple):

@@ -15,7 +15,7 @@ from acp_adapter.session.children import Children
 from acp_adapter.session.outbox import Outbox
 from acp_adapter.session.recorder import Recorder
 from acp_adapter.session.states import USABLE, AgentState, TurnState
-from acp_adapter.session.turn import CANCELLED, Turn
+from acp_adapter.session.turn import CANCELLED, Turn, command_of
 from acp_projections import event_types as types
 from acp_projections.messages import message_text
 from acp_projections.open_message import BLOCK_TYPES
@@ -73,6 +73,11 @@ class Machine:
     @property
     def is_committing(self) -> bool:
         return bool(self._outbox.batches)
+
+    def can_steer(self, blocks: list[Json]) -> bool:
+        """Whether these words may join the running turn. A command's turn takes none."""
+        is_plain = "commandId" not in self._turn.prompt.source and command_of(blocks) is None
+        return self.turn_state is TurnState.RUNNING and is_plain and not self._prompts
 
     def handle(self, message: on.Input) -> list[do.Effect]:
         effects = self._effects = []
@@ -203,7 +208,8 @@ class Machine:
         blocks = [*prepared.ahead, *turn.prompt.blocks]
         added = prepared.ahead if turn.prompt.source["kind"] == "user" else blocks
         turn.injected = [block["text"].strip() for block in added]
-        self._effects.append(do.SendPrompt({**(turn.prompt.params or {}), "prompt": blocks}))
+        params = {**(turn.prompt.params or {}), "prompt": blocks}
+        self._effects.append(do.SendPrompt(params, turn.prompt.id))
 
     def send_cancel(self, stop: on.StopTurn) -> None:
         self._effects.append(do.SendCancel(stop.params or {}, timed=True))
@@ -468,7 +474,7 @@ class Machine:
 
     def log_steering(self, steered: on.Steered) -> None:
         if self.turn_state is not TurnState.FAILING:
-            self._log(self._recorder.interject(steered.blocks))
+            self._log(self._recorder.interject(*steered))
 
     # The agent's settings.
 

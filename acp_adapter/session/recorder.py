@@ -31,8 +31,8 @@ def new_id() -> str:
     return str(uuid4())
 
 
-def user_message(content: list[Json], source: MessageSource) -> types.UserMessageData:
-    return {"id": new_id(), "role": "user", "content": content, "source": source}
+def user_message(content: list[Json], source: MessageSource, id: str = "") -> types.UserMessageData:
+    return {"id": id or new_id(), "role": "user", "content": content, "source": source}
 
 
 def _follows_message(update: Json) -> bool:
@@ -107,9 +107,9 @@ class Recorder:
             return [*self._with_aside_events([*said, raw]), kept]
         return self._with_aside_events(entries)
 
-    def interject(self, blocks: list[Json]) -> list[Entry]:
-        """The user's words that reached the agent by another way than a prompt."""
-        said = types.USER_MESSAGE(user_message(blocks, {"kind": "user"}), muted=True)
+    def interject(self, blocks: list[Json], source: MessageSource, id: str = "") -> list[Entry]:
+        """The user's words that reached the agent without a turn of their own."""
+        said = types.USER_MESSAGE(user_message(blocks, source, id), muted=True)
         return self._with_aside_events([*self._finalize_message(), self._marked(said)])
 
     def ask(self, id: str, tool_call: Json, options: list[Json]) -> list[Entry]:

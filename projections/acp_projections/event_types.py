@@ -107,6 +107,7 @@ class MessageSource(TypedDict):
     provider: NotRequired[str]
     model: NotRequired[str]
     callId: NotRequired[str]
+    idempotencyKey: NotRequired[str]
 
 
 class Message(TypedDict):

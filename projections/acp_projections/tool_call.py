@@ -9,8 +9,8 @@ NO_RESULT = "The turn ended before this call gave a result. It may or may not ha
 OUTCOME_UNKNOWN = ToolError(name="ToolOutcomeUnknownError", code="TOOL_OUTCOME_UNKNOWN")
 
 # Codex, and Claude for editors that ask, stream a command's output in `_meta`.
-_OUTPUT_DELTAS = ("terminal_output_delta", "terminal_output")
-_TERMINAL_META = {*_OUTPUT_DELTAS, "terminal_info", "terminal_exit"}
+OUTPUT_DELTAS = ("terminal_output_delta", "terminal_output")
+TERMINAL_META = {*OUTPUT_DELTAS, "terminal_info", "terminal_exit"}
 
 
 class ToolCall:
@@ -41,7 +41,7 @@ class ToolCall:
         changes = {key: value for key, value in patch.items() if value is not None}
         changes.pop("sessionUpdate", None)
         if "_meta" in changes and (meta := as_object(changes["_meta"])):
-            deltas = (as_text(as_object(meta.get(name)).get("data")) for name in _OUTPUT_DELTAS)
+            deltas = (as_text(as_object(meta.get(name)).get("data")) for name in OUTPUT_DELTAS)
             self._deltas += filter(None, deltas)
             changes["_meta"] = as_object(self.fields.get("_meta")) | meta
         self.fields = self.fields | changes
@@ -84,7 +84,7 @@ def without_terminals(update: Json) -> Json:
     if isinstance(update.get("content"), list):
         plain["content"] = [item for item in update["content"] if not _is_terminal(item)]
     if meta := as_object(update.get("_meta")):
-        plain["_meta"] = {key: value for key, value in meta.items() if key not in _TERMINAL_META}
+        plain["_meta"] = {key: value for key, value in meta.items() if key not in TERMINAL_META}
         if not plain["_meta"]:
             del plain["_meta"]
     return plain

@@ -1,7 +1,8 @@
 """Standard ACP: the members that the adapter reads, and the updates that it builds."""
 
-from typing import Any, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
+from annotated_types import MaxLen, MinLen
 from typing_extensions import TypedDict
 
 from acp_wire.codec import Json, as_object, as_objects, as_text
@@ -9,6 +10,7 @@ from acp_wire.jsonrpc import encode_notification
 from acp_wire.models import SessionRef
 
 PROTOCOL_VERSION = 1
+PERMISSION = "session/request_permission"
 
 
 class InitializeParams(TypedDict):
@@ -24,6 +26,16 @@ class NewSessionParams(TypedDict):
 class OpenSessionParams(SessionRef):
     cwd: NotRequired[str | None]
     mcpServers: NotRequired[list[Any] | None]
+
+
+class ReplayFrom(TypedDict):
+    type: Literal["start"]
+
+
+class ResumeParams(OpenSessionParams):
+    """Of version 2."""
+
+    replayFrom: NotRequired[ReplayFrom | None]
 
 
 class ListParams(TypedDict):
@@ -48,6 +60,12 @@ class ContentBlock(TypedDict):
 
 class PromptParams(SessionRef):
     prompt: list[ContentBlock]
+
+
+class KeyedPromptParams(PromptParams):
+    """Of version 2."""
+
+    idempotencyKey: NotRequired[Annotated[str, MinLen(1), MaxLen(255)] | None]
 
 
 class SetModeParams(SessionRef):
@@ -88,7 +106,7 @@ def block_text(block: Json) -> str:
         return as_text(block.get("uri"))
     if kind == "resource":
         return f"{as_text(resource.get('uri'))}\n{as_text(resource.get('text'))}".rstrip("\n")
-    return f"[{kind}]"
+    return f"[skill {as_text(block.get('name'))}]" if kind == "skill" else f"[{kind}]"
 
 
 def first_text(blocks: list[Json]) -> tuple[int, str]:

@@ -50,7 +50,12 @@ SAMPLES = {
     type(sample): sample
     for sample in [
         *(prompt(9), on.NeedAgent(9), on.Drain(9), on.Withdraw(9), on.Close(9), SAID, REPLIED),
-        *(on.Notified("_vendor", {}), on.TerminalOutput("1", "out"), on.Steered([{}]), OPENED),
+        *(
+            on.Notified("_vendor", {}),
+            on.TerminalOutput("1", "out"),
+            on.Steered([{}], {"kind": "user"}),
+            OPENED,
+        ),
         on.PermissionRequested(9, "question", {}, []),
         on.PermissionDecided(9, "question", {}, "user"),
         *(on.ChoiceSent("plugin"), on.ChoiceAnswered("editor", "@mode", "plan", {})),

@@ -416,6 +416,7 @@ export interface MessageSource {
   provider?: string;
   model?: string;
   callId?: string;
+  idempotencyKey?: string;
 }
 export interface CommandDoneData {
   commandId: string;

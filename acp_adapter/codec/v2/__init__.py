@@ -1,0 +1,1 @@
+"""ACP 2, to and from the form that the log holds. No I/O."""
