@@ -8,7 +8,7 @@ import signal
 import threading
 
 from acp_conformance.agent.channel import Channel
-from acp_conformance.agent.methods import Agent
+from acp_conformance.agent.negotiation import agent_for
 from acp_conformance.agent.options import parse_options
 
 __all__ = ["main"]
@@ -22,10 +22,13 @@ def main() -> None:
     channel = Channel(crlf=options.crlf, window_title=options.window_title, record=options.record)
     if options.banner:
         channel.write_lines(["Scripted agent ready. This line is not JSON."])
-    agent = Agent(options, channel)
+    agent = None
     for message in channel.incoming():
+        agent = agent or agent_for(message, options, channel)
         agent.handle(message)
     if options.stubborn:
         threading.Event().wait()
+    if agent:
+        agent.kill_terminals()
     # A turn may be stuck in a write or told to hang, so threads are not waited for.
     os._exit(0)

@@ -18,15 +18,22 @@ INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
 AUTH_REQUIRED = -32000
 NOT_FOUND = -32002
+UNSUPPORTED_VERSION = -32022
 REQUEST_CANCELLED = -32800
 
 WINDOW_TITLE = "\x1b]0;scripted agent\x07"
 
 
 class RpcError(Exception):
-    def __init__(self, code: int, message: str) -> None:
+    def __init__(self, code: int, message: str, data: Json | None = None) -> None:
         super().__init__(message)
         self.code = code
+        self.data = data
+
+    def to_wire(self) -> Json:
+        return {"code": self.code, "message": str(self)} | (
+            {"data": self.data} if self.data else {}
+        )
 
 
 def to_json(value: object) -> str:
@@ -72,7 +79,7 @@ class Channel:
 
     def answer(self, request_id: object, outcome: object) -> None:
         if isinstance(outcome, RpcError):
-            self._send(id=request_id, error={"code": outcome.code, "message": str(outcome)})
+            self._send(id=request_id, error=outcome.to_wire())
         else:
             self._send(id=request_id, result=outcome)
 

@@ -1,10 +1,11 @@
-"""The methods that the scripted agent serves."""
+"""The methods that the scripted agent serves in both versions of ACP."""
 
 import threading
-import time
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from acp_conformance.agent import steps, subagents  # noqa: F401 (importing registers the steps)
+from acp_conformance.agent import steps, subagents, terminals  # noqa: F401 (they register steps)
+from acp_conformance.agent.activity import CANCELLED
 from acp_conformance.agent.channel import (
     AUTH_REQUIRED,
     INVALID_PARAMS,
@@ -17,13 +18,17 @@ from acp_conformance.agent.channel import (
 )
 from acp_conformance.agent.options import Options
 from acp_conformance.agent.script import Step, parse, run
-from acp_conformance.agent.sessions import Client, Session, Settings, client_of
+from acp_conformance.agent.sessions import Client, Session, Settings
 from acp_conformance.agent.transcripts import Transcripts, now
-from acp_conformance.agent.turn import WITHDRAWN, Turn, chunk
+from acp_conformance.agent.turn import WITHDRAWN, Turn
+
+Handler = Callable[[object, Json], None]
 
 
-class Agent:
+class Agent(ABC):
     """Handlers run on the reading thread and answer for themselves; each turn has a thread."""
+
+    _client = Client()
 
     def __init__(self, options: Options, channel: Channel) -> None:
         self._options = options
@@ -33,25 +38,23 @@ class Agent:
         self._turns: list[Turn] = []
         self._waits: set[object] = set()
         self._authenticated = not options.auth
-        self._client = Client()
-        optional = {
-            "load": self._load,
-            "resume": self._resume,
-            "close": self._close,
-            "list": self._list,
-            "fork": self._fork,
-        }
-        self._requests: dict[str, Callable[[object, Json], None]] = {
-            "initialize": self._initialize,
-            "authenticate": self._authenticate,
+        self._requests: dict[str, Handler] = {
             "session/new": self._new,
-            "session/prompt": self._prompt,
-            "session/set_mode": self._set_mode,
             "session/set_config_option": self._set_option,
             "_echo": channel.answer,
             "_wait": lambda request_id, _: self._waits.add(request_id),
-            **{f"session/{name}": optional[name] for name in options.can},
+            **self._methods(),
         }
+
+    @abstractmethod
+    def _methods(self) -> dict[str, Handler]:
+        """The further methods of one version."""
+
+    def kill_terminals(self) -> None:
+        for session in self._sessions.values():
+            for (_, id_field, _), stop in list(session.cancellable.items()):
+                if id_field == "terminalId":
+                    stop()
 
     def handle(self, message: Json) -> None:
         method, params = message["method"], message.get("params", {})
@@ -82,57 +85,21 @@ class Agent:
                     if turn.request_id == request_id and not turn.answered:
                         turn.cancel(WITHDRAWN)
 
-    def _initialize(self, request_id: object, params: Json) -> None:
-        self._client = client_of(params)
-        can = self._options.can
-        result = {
-            "protocolVersion": 1,
-            "agentCapabilities": {
-                "loadSession": "load" in can,
-                "promptCapabilities": {"image": True, "embeddedContext": True},
-                "sessionCapabilities": {name: {} for name in can if name != "load"},
-            },
-            "authMethods": [{"id": "token", "name": "Token"}] if self._options.auth else [],
-        }
-        if not self._options.anonymous:
-            result["agentInfo"] = {"name": self._options.name, "version": "1"}
-        self._channel.answer(request_id, result)
-
-    def _authenticate(self, request_id: object, params: Json) -> None:
+    def _login(self, request_id: object, params: Json) -> None:
         self._authenticated = True
         self._channel.answer(request_id, {})
 
     def _new(self, request_id: object, params: Json) -> None:
         self._require_login()
         session = self._open(self._transcripts.create(params["cwd"]), params)
-        result = {"sessionId": session.id, **session.settings.describe()}
         if not self._options.early:
-            self._announce(request_id, session, result)
+            self._announce(request_id, session, sessionId=session.id)
             return
         self._list_commands(session)
         options = session.settings.config_options()
         self._update(session, {"sessionUpdate": "config_option_update", **options})
         self._update(session, {"sessionUpdate": "usage_update", "used": 0, "size": 1000})
-        self._channel.answer(request_id, result)
-
-    def _load(self, request_id: object, params: Json) -> None:
-        session = self._reopen(params)
-        if self._options.late_replay is None:
-            self._replay(session)
-        self._announce(request_id, session, session.settings.describe())
-        if self._options.late_replay is not None:
-            time.sleep(self._options.late_replay / 1000)  # a prompt waits, unread
-            self._replay(session)
-
-    def _replay(self, session: Session) -> None:
-        everything = self._options.replay_all
-        for kind, value in session.transcript():
-            if kind == "user" or (kind == "agent" and not everything):
-                self._update(session, chunk(value, f"{kind}_message_chunk"))
-            elif kind == "update" and everything:
-                self._channel.notify("session/update", value)
-        if not everything:
-            self._update(session, {"sessionUpdate": "plan", "entries": []})
+        self._channel.answer(request_id, {"sessionId": session.id, **self._describe(session)})
 
     def _list(self, request_id: object, params: Json) -> None:
         self._require_login()
@@ -146,41 +113,29 @@ class Agent:
     def _fork(self, request_id: object, params: Json) -> None:
         self._require_login()
         fork_id = self._transcripts.fork(params["sessionId"], params["cwd"], params.get("cursorId"))
-        session = self._open(fork_id, params)
-        self._announce(request_id, session, {"sessionId": fork_id, **session.settings.describe()})
-
-    def _resume(self, request_id: object, params: Json) -> None:
-        session = self._reopen(params)
-        self._announce(request_id, session, session.settings.describe())
-
-    def _close(self, request_id: object, params: Json) -> None:
-        session = self._session(params)
-        self._cancel_turns(session.id)
-        del self._sessions[session.id]
-        self._channel.answer(request_id, {})
-
-    def _set_mode(self, request_id: object, params: Json) -> None:
-        self._session(params).settings.set_mode(params["modeId"])
-        self._channel.answer(request_id, {})
+        self._announce(request_id, self._open(fork_id, params), sessionId=fork_id)
 
     def _set_option(self, request_id: object, params: Json) -> None:
         settings = self._session(params).settings
         settings.set_option(params["configId"], params["value"])
         self._channel.answer(request_id, settings.config_options())
 
-    def _prompt(self, request_id: object, params: Json) -> None:
-        session = self._session(params)
+    def _insert(
+        self, session: Session, blocks: list[Json], message: Json | None = None
+    ) -> list[Step]:
+        """Put a prompt into the transcript, and give its script."""
         if session.failure:
             raise session.failure
-        texts = [block["text"] for block in params["prompt"] if block["type"] == "text"] or [""]
+        texts = [block["text"] for block in blocks if block["type"] == "text"] or [""]
         script = self._script(texts)
+        if message:
+            session.remember("message", message)
         for text in texts:
             session.remember("user", text)
         session.remember("info", {"updatedAt": now()})
-        if self._options.echo_prompt:
-            for block in params["prompt"]:
-                self._update(session, {"sessionUpdate": "user_message_chunk", "content": block})
-        turn = Turn(self._channel, session, request_id)
+        return script
+
+    def _start(self, turn: Turn, script: list[Step]) -> None:
         self._turns = [*(earlier for earlier in self._turns if earlier.unfinished()), turn]
         threading.Thread(target=run, args=(turn, script), daemon=True).start()
 
@@ -198,9 +153,14 @@ class Agent:
             raise RpcError(AUTH_REQUIRED, "Authentication required")
 
     def _open(self, session_id: str, params: Json) -> Session:
-        settings, keeps_updates = Settings(self._options.plan), self._options.replay_all
         session = Session(
-            session_id, params["cwd"], settings, self._client, self._transcripts, keeps_updates
+            session_id,
+            params["cwd"],
+            Settings(self._options.plan, self._client.version),
+            self._client,
+            self._transcripts,
+            self._options.replay_all,
+            self._channel,
         )
         self._sessions[session_id] = session
         return session
@@ -213,27 +173,34 @@ class Agent:
         return self._open(params["sessionId"], params)
 
     def _session(self, params: Json) -> Session:
-        if params["sessionId"] not in self._sessions:
-            raise RpcError(NOT_FOUND, f"No such session: {params['sessionId']}")
-        return self._sessions[params["sessionId"]]
+        session_id = params["sessionId"]
+        if session_id not in self._sessions:
+            data = {"sessionId": session_id} if self._client.version == 2 else None
+            raise RpcError(NOT_FOUND, f"No such session: {session_id}", data)
+        return self._sessions[session_id]
 
-    def _announce(self, request_id: object, session: Session, result: Json) -> None:
-        self._channel.answer(request_id, result)
+    def _describe(self, session: Session) -> Json:
+        return session.settings.describe()
+
+    def _announce(self, request_id: object, session: Session, **result: object) -> None:
+        self._channel.answer(request_id, result | self._describe(session))
         if self._options.commands:
             self._list_commands(session)
 
-    def _list_commands(self, session: Session) -> None:
-        commands = [
+    def _commands(self) -> list[Json]:
+        return [
             {"name": name, "description": f"The agent's /{name}", "input": {"hint": "steps"}}
             for name in self._options.commands
         ]
-        update = {"sessionUpdate": "available_commands_update", "availableCommands": commands}
-        self._update(session, update)
+
+    def _list_commands(self, session: Session) -> None:
+        commands = {"availableCommands": self._commands()}
+        self._update(session, {"sessionUpdate": "available_commands_update", **commands})
 
     def _update(self, session: Session, update: Json) -> None:
-        self._channel.notify("session/update", {"sessionId": session.id, "update": update})
+        session.send(session.id, update)
 
     def _cancel_turns(self, session_id: object) -> None:
         for turn in (turn for top in self._turns for turn in top.tree()):
             if turn.session_id == session_id:
-                turn.cancel({"stopReason": "cancelled"})
+                turn.cancel(CANCELLED)

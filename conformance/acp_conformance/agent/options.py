@@ -9,6 +9,7 @@ CAPABILITIES = ("load", "resume", "close", "list", "fork")
 
 
 class Options(argparse.Namespace):
+    protocol: str
     name: str
     anonymous: bool
     state: str | None
@@ -61,6 +62,7 @@ def parse_options() -> Options:
         description="An ACP agent with no model. A prompt is a script, one step a line.",
     )
     add = parser.add_argument
+    add("--protocol", choices=["1", "2", "both"], default="both", help="the versions of ACP")
     add("--name", default="scripted-agent", help="the name in agentInfo")
     add("--anonymous", action="store_true", help="send no agentInfo")
     add("--state", metavar="DIR", help="keep sessions there, for a later process to load")

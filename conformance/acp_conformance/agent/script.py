@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from acp_conformance.agent.activity import END_TURN
 from acp_conformance.agent.channel import INTERNAL_ERROR, RpcError
 from acp_conformance.agent.turn import Finished, Turn
 
@@ -50,10 +51,12 @@ def run(turn: Turn, script: list[Step]) -> None:
             except RpcError as error:
                 turn.say(f"error: {error}")
             turn.stop_if_cancelled()
-        turn.answer({"stopReason": "end_turn"})
+        turn.answer(END_TURN)
     except Finished as finished:
         turn.answer(finished.outcome)
     except Exception as error:
         # Most often a client's result that lacks a field; the prompt must not go unanswered.
         turn.answer(RpcError(INTERNAL_ERROR, f"A step failed: {error!r}"))
         raise
+    finally:
+        turn.has_steps_left = False

@@ -5,10 +5,14 @@ import os
 import sys
 import threading
 import time
+from functools import partial
+from typing import IO
 
+from acp_conformance.agent.activity import END_TURN
 from acp_conformance.agent.channel import (
     INTERNAL_ERROR,
     INVALID_PARAMS,
+    NOT_FOUND,
     Json,
     RpcError,
     crash,
@@ -17,7 +21,7 @@ from acp_conformance.agent.channel import (
 from acp_conformance.agent.script import CODE, COUNT, NUMBER, TEXT, WORD, optional, step
 from acp_conformance.agent.sessions import PLAN_OPTION
 from acp_conformance.agent.transcripts import fresh_id
-from acp_conformance.agent.turn import Finished, Turn, chunk, text_block
+from acp_conformance.agent.turn import Finished, Turn, text_block
 
 CHUNKS_PER_WRITE = 400
 PERMISSION_OPTIONS = [
@@ -40,12 +44,12 @@ def say(turn: Turn, text: str) -> None:
 
 @step("think", TEXT)
 def think(turn: Turn, text: str) -> None:
-    turn.send(chunk(text, "agent_thought_chunk"))
+    turn.send(turn.chunk(text, "agent_thought_chunk"))
 
 
 @step("stream", COUNT + optional(NUMBER))
 def stream(turn: Turn, count: str, interval_ms: str) -> None:
-    template = to_json(chunk("w%d "))
+    template = to_json(turn.chunk("w%d "))
     numbers = range(int(count))
     per_write = 1 if interval_ms else CHUNKS_PER_WRITE
     for start in numbers[::per_write]:
@@ -56,18 +60,19 @@ def stream(turn: Turn, count: str, interval_ms: str) -> None:
 @step("clock", COUNT + NUMBER)
 def clock(turn: Turn, count: str, interval_ms: str) -> None:
     for _ in range(int(count)):
-        turn.send(chunk(str(time.monotonic_ns())))
+        turn.send(turn.chunk(str(time.monotonic_ns())))
         turn.pause(float(interval_ms) / 1000)
 
 
 @step("big", COUNT)
 def big(turn: Turn, size: str) -> None:
-    turn.send(chunk("x" * int(size)))
+    turn.send(turn.chunk("x" * int(size)))
 
 
 def open_call(turn: Turn, kind: str, title: str, **fields: object) -> str:
     call_id = fresh_id("call")
-    turn.update("tool_call", toolCallId=call_id, kind=kind, title=title, **fields)
+    first = "tool_call" if turn.version == 1 else "tool_call_update"
+    turn.update(first, toolCallId=call_id, kind=kind, title=title, **fields)
     return call_id
 
 
@@ -75,9 +80,9 @@ def update_call(turn: Turn, call_id: str, status: str, **fields: object) -> None
     turn.update("tool_call_update", toolCallId=call_id, status=status, **fields)
 
 
-def complete_call(turn: Turn, call_id: str, output: str) -> None:
+def complete_call(turn: Turn, call_id: str, output: str, **fields: object) -> None:
     content = [{"type": "content", "content": text_block(output)}]
-    update_call(turn, call_id, "completed", content=content, rawOutput={"output": output})
+    update_call(turn, call_id, "completed", content=content, rawOutput={"output": output}, **fields)
 
 
 @step("tool", WORD + TEXT)
@@ -88,75 +93,108 @@ def tool(turn: Turn, kind: str, title: str) -> None:
     complete_call(turn, call_id, f"done: {title}")
 
 
+@step("diff", WORD + WORD + WORD)
+def diff(turn: Turn, path: str, old: str, new: str) -> None:
+    path = os.path.join(turn.session.cwd, path)
+    change: Json = {"path": path, "oldText": f"{old}\n", "newText": f"{new}\n"}
+    if turn.version == 2:
+        text = f"diff --git {path} {path}\n--- {path}\n+++ {path}\n@@ -1 +1 @@\n-{old}\n+{new}\n"
+        patch = {"format": "git_patch", "text": text}
+        change = {"changes": [{"operation": "modify", "path": path}], "patch": patch}
+    call_id = open_call(turn, "edit", f"Edit {path}", status="pending", locations=[{"path": path}])
+    update_call(turn, call_id, "completed", content=[{"type": "diff", **change}])
+
+
 @step("start-tool", WORD + TEXT)
 def start_tool(turn: Turn, kind: str, title: str) -> None:
     call_id = open_call(turn, kind, title, status="in_progress", rawInput={"title": title})
-    turn.session.open_calls.append(call_id)
+    if turn.version == 1:
+        turn.session.open_calls[call_id] = partial(complete_call, turn, call_id)
+    else:
+        run_in_background(turn, call_id)
+
+
+def run_in_background(turn: Turn, call_id: str) -> None:
+    work = {"type": "tool_call", "toolCallId": call_id}
+    key = (turn.session_id, "toolCallId", call_id)
+
+    def end(output: str | None = None) -> None:
+        turn.session.open_calls.pop(call_id, None)
+        turn.session.cancellable.pop(key, None)
+        if output is None:
+            update_call(turn, call_id, "cancelled", capabilities=None)
+        else:
+            complete_call(turn, call_id, output, capabilities=None)
+        turn.activity.set_background(work, False)
+
+    turn.session.open_calls[call_id] = turn.session.cancellable[key] = end
+    turn.update("tool_call_update", toolCallId=call_id, capabilities={"cancel": {}})
+    turn.activity.set_background(work, True)
 
 
 @step("finish-tool", TEXT)
 def finish_tool(turn: Turn, output: str) -> None:
     if not turn.session.open_calls:
         raise RpcError(INVALID_PARAMS, "No call of start-tool is open")
-    complete_call(turn, turn.session.open_calls.pop(0), output)
+    oldest = next(iter(turn.session.open_calls))
+    turn.session.open_calls.pop(oldest)(output)
 
 
 @step("ask", WORD + TEXT)
 def ask(turn: Turn, kind: str, title: str) -> None:
     call_id = open_call(turn, kind, title, status="pending", rawInput={"title": title})
     call = {"toolCallId": call_id, "kind": kind, "title": title}
+    question: Json = {"toolCall": call}
+    if turn.version == 2:
+        question = {"title": title, "subject": {"type": "tool_call", **question}}
+    turn.set_blocked(True)
     try:
-        result = turn.call("session/request_permission", toolCall=call, options=PERMISSION_OPTIONS)
+        verdict = verdict_on(turn, question)
+        turn.set_blocked(False)
     except Finished:
         verdict = "cancelled"
-    except RpcError as error:
-        verdict = f"error: {error}"
-    else:
-        verdicts = {"yes": "allowed", "always": "allowed", None: "cancelled"}
-        verdict = verdicts.get(result["outcome"].get("optionId"), "rejected")
-    update_call(turn, call_id, "completed" if verdict == "allowed" else "failed")
+    statuses = {"allowed": "completed", "cancelled": "failed" if turn.version == 1 else "cancelled"}
+    update_call(turn, call_id, statuses.get(verdict, "failed"))
     turn.say(verdict)
+
+
+def verdict_on(turn: Turn, question: Json) -> str:
+    try:
+        result = turn.call("session/request_permission", **question, options=PERMISSION_OPTIONS)
+    except RpcError as error:
+        return f"error: {error}"
+    outcome = result["outcome"]
+    if turn.version == 2 and outcome["outcome"] != "selected":
+        return "cancelled"
+    verdicts = {"yes": "allowed", "always": "allowed", None: "cancelled"}
+    return verdicts.get(outcome.get("optionId"), "rejected")
+
+
+def open_file(turn: Turn, path: str, mode: str) -> IO[str]:
+    """In ACP 2 the client serves no files."""
+    try:
+        return open(os.path.join(turn.session.cwd, path), mode, encoding="utf-8")
+    except OSError as error:
+        raise RpcError(NOT_FOUND, str(error)) from error
 
 
 @step("read", TEXT)
 def read(turn: Turn, path: str) -> None:
-    turn.say(turn.call("fs/read_text_file", path=path)["content"])
+    if turn.version == 1:
+        turn.say(turn.call("fs/read_text_file", path=path)["content"])
+    else:
+        with open_file(turn, path, "r") as file:
+            turn.say(file.read())
 
 
 @step("write", WORD + TEXT)
 def write(turn: Turn, path: str, text: str) -> None:
-    turn.call("fs/write_text_file", path=path, content=text)
+    if turn.version == 1:
+        turn.call("fs/write_text_file", path=path, content=text)
+    else:
+        with open_file(turn, path, "w") as file:
+            file.write(text)
     turn.say("written")
-
-
-def open_terminal(turn: Turn, command: str) -> tuple[str, str]:
-    terminal_id = turn.call("terminal/create", command=command)["terminalId"]
-    content = [{"type": "terminal", "terminalId": terminal_id}]
-    return terminal_id, open_call(turn, "execute", command, status="in_progress", content=content)
-
-
-def finish_terminal(turn: Turn, terminal_id: str, call_id: str) -> None:
-    for method in ("terminal/wait_for_exit", "terminal/output", "terminal/release"):
-        turn.call(method, terminalId=terminal_id)
-    update_call(turn, call_id, "completed")
-
-
-@step("terminal", TEXT)
-def terminal(turn: Turn, command: str) -> None:
-    finish_terminal(turn, *open_terminal(turn, command))
-
-
-@step("start-terminal", TEXT)
-def start_terminal(turn: Turn, command: str) -> None:
-    terminal_id, call_id = open_terminal(turn, command)
-
-    def finish() -> None:
-        try:
-            finish_terminal(turn, terminal_id, call_id)
-        except (Finished, RpcError):
-            update_call(turn, call_id, "failed")
-
-    threading.Thread(target=finish, daemon=True).start()
 
 
 def plan_entries(items: str) -> list[Json]:
@@ -166,7 +204,10 @@ def plan_entries(items: str) -> list[Json]:
 
 @step("todos", optional(TEXT))
 def todos(turn: Turn, items: str) -> None:
-    turn.update("plan", entries=plan_entries(items))
+    if turn.version == 1:
+        turn.update("plan", entries=plan_entries(items))
+    else:
+        plan_items(turn, "todos", items)
 
 
 @step("plan-items", WORD + optional(TEXT))
@@ -223,10 +264,12 @@ def switch_mode(turn: Turn, mode: str) -> None:
     settings = turn.session.settings
     if PLAN_OPTION in settings.options:
         settings.set_option(PLAN_OPTION, mode)
-        turn.update("config_option_update", **settings.config_options())
     else:
         settings.set_mode(mode)
+    if settings.mode and turn.version == 1:
         turn.update("current_mode_update", currentModeId=mode)
+    else:
+        turn.update("config_option_update", **settings.config_options())
 
 
 @step("compacted")
@@ -275,7 +318,13 @@ def stop(turn: Turn, reason: str) -> None:
 
 @step("reply")
 def reply(turn: Turn) -> None:
-    turn.answer({"stopReason": "end_turn"})
+    turn.answer(END_TURN)
+
+
+@step("wake")
+def wake(turn: Turn) -> None:
+    if turn.version == 2:
+        turn.reopen()
 
 
 @step("update", r" +(\{.*)")
@@ -331,4 +380,4 @@ def show_settings(turn: Turn) -> None:
 @step("recall")
 def recall(turn: Turn) -> None:
     prompts = [text for role, text in turn.session.transcript() if role == "user"]
-    turn.send(chunk("\n".join(prompts)))
+    turn.send(turn.chunk("\n".join(prompts)))

@@ -9,8 +9,9 @@ from typing import Any
 from acp_conformance.agent.channel import INVALID_PARAMS, NOT_FOUND, Json, RpcError
 
 Entry = tuple[str, Any]
-"""`user` or `agent` with a text, `update` with the params of a `session/update`, `cursor` with its
-id, or `info` with fields of the session's row in the list."""
+"""`user` or `agent` with a text, `message` with the role and id of the texts that follow, `update`
+or `update-v2` with the params of a `session/update`, `cursor` with its id, or `info` with fields of
+the session's row in the list."""
 
 
 def fresh_id(prefix: str) -> str:

@@ -3,8 +3,10 @@
 import threading
 from collections.abc import Iterable, Iterator
 
-from acp_conformance.agent.channel import REQUEST_CANCELLED, Channel, Json, RpcError, to_json
+from acp_conformance.agent.activity import CANCELLED
+from acp_conformance.agent.channel import REQUEST_CANCELLED, Channel, Json, RpcError
 from acp_conformance.agent.sessions import Session
+from acp_conformance.agent.transcripts import fresh_id
 
 WITHDRAWN = RpcError(REQUEST_CANCELLED, "Request cancelled")
 
@@ -24,9 +26,13 @@ def chunk(text: str, kind: str = "agent_message_chunk") -> Json:
     return {"sessionUpdate": kind, "content": text_block(text)}
 
 
-def update_line(session_id: str, update_json: str) -> str:
-    params = f'{{"sessionId":"{session_id}","update":{update_json}}}'
-    return f'{{"jsonrpc":"2.0","method":"session/update","params":{params}}}'
+def ending(outcome: Json | RpcError) -> Json:
+    """An answer to a prompt, as the fields of an idle state."""
+    if outcome is WITHDRAWN:
+        return CANCELLED
+    if isinstance(outcome, RpcError):
+        return {"stopReason": "error", "error": outcome.to_wire()}
+    return outcome
 
 
 class Turn:
@@ -35,16 +41,38 @@ class Turn:
         self.session = session
         self.session_id = session.id
         """The id on the wire, which differs for a subagent."""
+        self.version = session.client.version
+        self.activity = session.activity
         self.request_id = request_id
         self.subagents: list[Turn] = []
+        self.detached = False
+        """Whether it is background work, which a cancel of its parent leaves alone."""
         self.answered = False
+        self.ended = threading.Event()
+        self.has_steps_left = True
         self._cancellation: Json | RpcError | None = None
         self._changed = threading.Condition()
 
     def answer(self, outcome: Json | RpcError) -> None:
         if not self.answered:
             self.answered = True
+            self._end(outcome)
+            self.ended.set()
+
+    def _end(self, outcome: Json | RpcError) -> None:
+        if self.version == 1:
             self.channel.answer(self.request_id, outcome)
+        else:
+            self.activity.end(self, ending(outcome))
+
+    def reopen(self) -> None:
+        """Start foreground work with no prompt."""
+        self.answered = False
+        self.ended.clear()
+        self.activity.begin(self)
+
+    def set_blocked(self, blocked: bool) -> None:
+        self.activity.set_blocked(self, blocked)
 
     def tree(self) -> Iterator["Turn"]:
         """This turn, and its subagents at any depth."""
@@ -53,13 +81,16 @@ class Turn:
             yield from subagent.tree()
 
     def unfinished(self) -> list["Turn"]:
-        return [turn for turn in self.tree() if not turn.answered]
+        return [turn for turn in self.tree() if turn.has_steps_left]
 
     def cancel(self, outcome: Json | RpcError) -> None:
-        for turn in self.unfinished():
-            with turn._changed:
-                turn._cancellation = outcome
-                turn._changed.notify_all()
+        if not self.answered:
+            with self._changed:
+                self._cancellation = outcome
+                self._changed.notify_all()
+        for subagent in self.subagents:
+            if not subagent.detached:
+                subagent.cancel(outcome)
 
     def stop_if_cancelled(self) -> None:
         if self._cancellation is not None:
@@ -71,23 +102,41 @@ class Turn:
         self.stop_if_cancelled()
 
     def send_updates(self, updates_json: Iterable[str]) -> None:
-        self.channel.write_lines(update_line(self.session_id, text) for text in updates_json)
+        self.session.send_updates(self.session_id, updates_json)
 
     def send(self, update: Json) -> None:
         if self.session.keeps_updates:
-            self.session.remember("update", {"sessionId": self.session_id, "update": update})
-        self.send_updates([to_json(update)])
+            kind = "update" if self.version == 1 else "update-v2"
+            self.session.remember(kind, {"sessionId": self.session_id, "update": update})
+        self.session.send(self.session_id, update)
+
+    def chunk(self, text: str, kind: str = "agent_message_chunk") -> Json:
+        """In ACP 2, chunks of one kind with nothing between them are one message."""
+        if self.version == 1:
+            return chunk(text, kind)
+        last_kind, message_id = self.session.open_messages.get(self.session_id, ("", ""))
+        if last_kind != kind:
+            message_id = fresh_id("message")
+            self.session.open_messages[self.session_id] = (kind, message_id)
+        return chunk(text, kind) | {"messageId": message_id}
 
     def update(self, kind: str, /, **fields: object) -> None:
+        self.session.open_messages.pop(self.session_id, None)
         self.send({"sessionUpdate": kind, **fields})
 
     def say(self, text: str, **fields: object) -> None:
+        update = self.chunk(text) | fields
         if self.session_id == self.session.id:
+            if self.version == 2:
+                message = {"role": "agent", "messageId": update["messageId"]}
+                self.session.remember("message", message)
             self.session.remember("agent", text)
-        self.send(chunk(text) | fields)
+        self.send(update)
 
     def request(self, method: str, params: Json) -> Json:
         """Return the client's whole response. A cancel does not wait for it."""
+        if self.session.closed:
+            raise Finished(CANCELLED)
         responses: list[Json] = []
 
         def receive(response: Json) -> None:

@@ -6,14 +6,20 @@ import pytest
 from acp_conformance.server import Record, Server
 from acp_conformance.session import Session
 from tests.support.editor import SCRIPTED_AGENT, Editor
-from tests.support.shared import SHARED, official
+from tests.support.official import SCHEMAS, violations
 
 EVERYTHING = {"terminal": True, "subagents": {}, "plan": {}, "session": {"cursors": {}}}
-DEFINITIONS = {
-    "session/update": "SessionNotification",
-    "session/request_permission": "RequestPermissionRequest",
-    "terminal/create": "CreateTerminalRequest",
-}
+INFO = {"name": "tests", "version": "1"}
+
+
+class RecordingEditor(Editor):
+    def __init__(self, command, cwd):
+        self.sent_messages = []
+        super().__init__(command, cwd)
+
+    def send(self, message):
+        self.sent_messages.append(message)
+        super().send(message)
 
 
 @pytest.fixture
@@ -43,20 +49,23 @@ def session(open_session):
 
 @pytest.fixture
 def connect(tmp_path):
-    """Starts the agent behind an editor that takes everything, and checks what it was sent."""
+    """Starts the agent behind an editor that takes everything, and checks every message."""
     editors = []
     with ExitStack() as running:
 
-        def connect(*options, capabilities=EVERYTHING):
+        def connect(*options, capabilities=EVERYTHING, version=1):
             command = [*SCRIPTED_AGENT, *map(str, options)]
-            editors.append(running.enter_context(Editor(command, tmp_path)))
-            editors[-1].initialize(capabilities)
-            return editors[-1]
+            editor = running.enter_context(RecordingEditor(command, tmp_path))
+            editors.append((editor, version))
+            if version == 1:
+                editor.initialize(capabilities)
+            else:
+                editor.greeting = editor.call("initialize", protocolVersion=2, info=INFO)
+            return editor
 
         yield connect
-    if (SHARED / "acp/schema").exists():
-        for editor in editors:
-            official("InitializeResponse").validate(editor.greeting)
-            for message in editor.received:
-                if definition := DEFINITIONS.get(message.get("method")):
-                    official(definition).validate(message["params"])
+    for editor, version in editors if SCHEMAS else []:
+        # A request that the agent refused may have been wrong on purpose.
+        refused = {message["id"] for message in editor.received if "error" in message}
+        sent = [m for m in editor.sent_messages if "method" not in m or m.get("id") not in refused]
+        assert violations(sent, editor.received, version) == []
