@@ -75,7 +75,7 @@ class Rig:
 
     def advertised(self, *path: str) -> Any:
         """The value at this path in `agentCapabilities`, or None."""
-        value: Any = self.server.greeting
+        value: Any = self.server.initialize_result
         for name in ("agentCapabilities", *path):
             value = value.get(name) if isinstance(value, dict) else None
         return value
@@ -135,7 +135,7 @@ class Rig:
         server = self._start(name, ["--", *AGENT])
         try:
             offered = {"clientCapabilities": CAPABILITIES | (capabilities or {})}
-            server.greeting = server.call("initialize", **(CLIENT | offered))
+            server.initialize_result = server.call("initialize", **(CLIENT | offered))
         except Failed as failure:
             self.kill(server)
             if isinstance(failure, Lost) and not self._ever_initialized:

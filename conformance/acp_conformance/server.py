@@ -43,7 +43,7 @@ class Server:
         self.name = name
         self.timeout = timeout
         self.record = record
-        self.greeting: Json = {}
+        self.initialize_result: Json = {}
         # In order of arrival; a batch's reply is one item, a list.
         self.received: list[Any] = []
         self._ids = itertools.count(1000)

@@ -43,8 +43,8 @@ for line in sys.stdin.buffer:
         send(id=None, error={"code": -32603 if "miscode" in quirks else -32700, "message": "Torn"})
         continue
     if request["method"] == "initialize":
-        greeting = {"protocolVersion": 1, "agentCapabilities": {}}
-        send(id=request["id"], result=None if "rude" in quirks else greeting)
+        result = {"protocolVersion": 1, "agentCapabilities": {}}
+        send(id=request["id"], result=None if "rude" in quirks else result)
     elif request["method"] == "session/new" and "misshape" in quirks:
         send(id=request["id"], result={"sessionId": "only"})
     elif request["method"] == "session/prompt" and "misshape" in quirks:

@@ -34,7 +34,7 @@ def listed(rig: Rig, *sessions: Session) -> list[Json]:
 def initialize(rig: Rig) -> None:
     marker = {"_meta": {"acp-adapter": {"version": 1, "projections": KEYS}}}
     pattern = {"protocolVersion": 1, "agentCapabilities": marker}
-    expect("the reply to initialize", rig.server.greeting, pattern)
+    expect("the reply to initialize", rig.server.initialize_result, pattern)
 
 
 @group.check("new", "A new session's updates wait until the reply to `session/new` is out.")

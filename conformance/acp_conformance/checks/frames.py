@@ -114,8 +114,8 @@ def narrowed(rig: Rig) -> None:
     expect("the frames' keys", sorted(keys), ["todos"])
 
 
-@group.check("spelling", "Frames use the spelling of the call that subscribed.")
-def spelling(rig: Rig) -> None:
+@group.check("spelling", "Frames have a leading `_` if the call that subscribed had one.")
+def underscore_prefix(rig: Rig) -> None:
     session = rig.session()
     session.call("_session.history")
     session.append("x/note")

@@ -135,7 +135,7 @@ def no_stream(rig: Rig) -> None:
 
 
 @group.check("spellings", "An extension method also answers with a leading `_`.")
-def spellings(rig: Rig) -> None:
+def underscore_prefix(rig: Rig) -> None:
     session = rig.session()
     session.call("_session.append", type="x/note", data={})
     expect("_session.history", session.call("_session.history"), session.history())

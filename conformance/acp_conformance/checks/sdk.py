@@ -24,7 +24,7 @@ def payloads(rig: Rig) -> list[tuple[str, Any]]:
     turn = session.start_prompt(SCRIPT)
     server.answer(session.wait("session/request_permission"), ALLOW)
     found = [
-        ("InitializeResponse", server.greeting),
+        ("InitializeResponse", server.initialize_result),
         ("NewSessionResponse", created["result"]),
         ("PromptResponse", server.result(turn)),
         ("PromptResponse", session.call("session/prompt", prompt=[text_block("/help")])),

@@ -22,7 +22,7 @@ def run_agent(*options, given=b""):
 
 
 @pytest.mark.parametrize(
-    ("options", "greeting"),
+    ("options", "expected"),
     [
         (
             [],
@@ -42,10 +42,10 @@ def run_agent(*options, given=b""):
         ),
     ],
 )
-def test_initialize_tells_what_the_options_say(start, options, greeting):
+def test_initialize_tells_what_the_options_say(start, options, expected):
     result = start(*options).call("initialize", protocolVersion=1)
     InitializeResponse.model_validate(result)
-    expect("the reply", result, greeting)
+    expect("the reply", result, expected)
 
 
 @pytest.mark.parametrize(

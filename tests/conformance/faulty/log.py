@@ -58,7 +58,7 @@ def leaves_out_the_unsettled_stream_too(reply):
 
 
 @on_request("history.spellings", "_command.*", at="the reply to _command.execute")
-def knows_one_spelling(request):
+def knows_no_underscore_prefix(request):
     request.refuse(-32601, "Method not found")
 
 

@@ -88,7 +88,7 @@ def sends_a_value_with_every_event(frame):
 
 
 @on_notice("frames.spelling", "_session/*", at="the frames' methods")
-def spells_frames_one_way(frame):
+def drops_the_underscore_prefix(frame):
     frame.message["method"] = frame.message["method"].removeprefix("_")
 
 
