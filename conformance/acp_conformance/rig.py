@@ -7,18 +7,16 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from acp_conformance.expect import Failed, Lost, Skipped, including
+from acp_conformance.expect import Failed, Json, Lost, Skipped, including, matches
 from acp_conformance.server import Record, Server
 from acp_conformance.session import Session
 
 AGENT_COMMAND = "perform"
 AGENT = [sys.executable, "-m", "acp_conformance.agent", "--early", "--commands", AGENT_COMMAND]
 CAPABILITIES = {"fs": {"readTextFile": True, "writeTextFile": True}, "terminal": True}
-CLIENT = {
-    "protocolVersion": 1,
-    "clientInfo": {"name": "acp-conformance", "version": "1"},
-    "clientCapabilities": CAPABILITIES,
-}
+INFO = {"name": "acp-conformance", "version": "1"}
+CLIENT = {"protocolVersion": 1, "clientInfo": INFO, "clientCapabilities": CAPABILITIES}
+CLIENT_V2 = {"protocolVersion": 2, "info": INFO}
 
 
 class Rig:
@@ -44,7 +42,22 @@ class Rig:
     @property
     def extended(self) -> Server:
         """A window whose editor also takes subagents and cursors."""
-        return self._window("D", {"subagents": {}, "session": {"cursors": {}}})
+        offered = CAPABILITIES | {"subagents": {}, "session": {"cursors": {}}}
+        return self._window("D", CLIENT | {"clientCapabilities": offered})
+
+    def v2(self, *, agent: int) -> Server:
+        """A window whose editor speaks ACP 2, and whose agent speaks only this version."""
+        return self._window("E" if agent == 1 else "F", CLIENT_V2, ["--protocol", str(agent)])
+
+    @property
+    def v1_before_v2(self) -> Server:
+        """A window whose editor speaks ACP 1, and whose agent speaks only 2."""
+        return self._window("G", CLIENT, ["--protocol", "2"])
+
+    @property
+    def future(self) -> Server:
+        """A window whose editor asks for a version that does not exist yet."""
+        return self._window("H", CLIENT_V2 | {"protocolVersion": 3})
 
     @property
     def bare(self) -> Server:
@@ -84,7 +97,9 @@ class Rig:
         return self.advertised("_meta", "acp-adapter", "projections") or []
 
     def offers(self, feature: str) -> bool:
-        """A feature is `extension`, `projections`, a session method, a /command or a key."""
+        """A feature is `ACP 2`, `extension`, `projections`, a session method, /command or key."""
+        if feature == "ACP 2":
+            return not matches(self.v2(agent=1).initialize_result, {"protocolVersion": 1})
         if feature == "session/load":
             return self.advertised("loadSession") is True
         if feature.startswith("session/"):
@@ -124,7 +139,7 @@ class Rig:
         self._servers[name] = server
         return server
 
-    def _window(self, name: str, capabilities: dict[str, Any] | None = None) -> Server:
+    def _window(self, name: str, client: Json = CLIENT, options: Sequence[str] = ()) -> Server:
         if name in self._servers:
             return self._servers[name]
         if self._first_loss:
@@ -132,10 +147,9 @@ class Rig:
             loss, exchange = self._first_loss
             self.record.exchange.extend(exchange)
             raise loss
-        server = self._start(name, ["--", *AGENT])
+        server = self._start(name, ["--", *AGENT, *options])
         try:
-            offered = {"clientCapabilities": CAPABILITIES | (capabilities or {})}
-            server.initialize_result = server.call("initialize", **(CLIENT | offered))
+            server.initialize_result = server.call("initialize", **client)
         except Failed as failure:
             self.kill(server)
             if isinstance(failure, Lost) and not self._ever_initialized:

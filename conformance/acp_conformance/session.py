@@ -4,7 +4,7 @@ import contextlib
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from acp_conformance.expect import TEXT, Json, expect, including, matches, poll
 from acp_conformance.server import Server
@@ -55,18 +55,18 @@ class Session:
         self.cwd = cwd
 
     @classmethod
-    def new(cls, server: Server, cwd: str) -> "Session":
+    def new(cls, server: Server, cwd: str) -> Self:
         result = server.call("session/new", cwd=cwd, mcpServers=[])
         return cls(server, "", cwd).named_in("the reply to session/new", result)
 
-    def named_in(self, what: str, result: Json) -> "Session":
+    def named_in(self, what: str, result: Json) -> Self:
         """The session that a reply has just made."""
         expect(what, result, {"sessionId": TEXT})
         self.server.record.sessions.append(result["sessionId"])
-        return Session(self.server, result["sessionId"], self.cwd)
+        return type(self)(self.server, result["sessionId"], self.cwd)
 
-    def on(self, server: Server) -> "Session":
-        return Session(server, self.id, self.cwd)
+    def on(self, server: Server) -> Self:
+        return type(self)(server, self.id, self.cwd)
 
     def start(self, method: str, **params: object) -> int:
         return self.server.start(method, sessionId=self.id, **params)
@@ -127,7 +127,7 @@ class Session:
     def messages(self, since: int = 0, before: Json | None = None) -> list[Json]:
         """The server's requests and notifications about this session."""
         received = self.server.received
-        end = None if before is None else received.index(before)
+        end = None if before is None else received.index(before, since)
         ours = {"method": TEXT, "params": {"sessionId": self.id}}
         return [message for message in received[since:end] if matches(message, ours)]
 

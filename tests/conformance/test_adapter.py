@@ -37,4 +37,4 @@ def test_a_servers_own_projection_fails_no_check(tmp_path):
 def test_the_manual_has_every_group():
     manual = (ROOT / "docs" / "conformance.md").read_text()
     groups = dict.fromkeys(check.id.partition(".")[0] for check in CHECKS)
-    assert re.findall(r"^\| `([a-z]+)` \|", manual, flags=re.MULTILINE) == list(groups)
+    assert re.findall(r"^\| `([a-z0-9]+)` \|", manual, flags=re.MULTILINE) == list(groups)

@@ -17,12 +17,13 @@ from acp_conformance.checks import (
     rpc,
     sdk,
     subagents,
+    v2,
     windows,
 )
 
 # `process` is last, since one of its checks looks at all that the servers printed.
 MODULES = (
-    *(rpc, acp, sdk, history, limits, projections, frames, folds, admission, commands),
+    *(rpc, acp, v2, sdk, history, limits, projections, frames, folds, admission, commands),
     *(fork, subagents, windows, restart, repair, background, process),
 )
 CHECKS = [check for module in MODULES for check in module.group.checks]
