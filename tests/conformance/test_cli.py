@@ -63,7 +63,7 @@ def test_list_prints_each_id_once_with_its_rule():
     [
         (["fold.goal"], ["fold.goal"]),
         (["goal"], ["fold.goal", "fold.goal-ref"]),
-        (["*.cancel"], ["acp.cancel", "windows.cancel"]),
+        (["*.cancel"], ["acp.cancel", "v2.cancel", "windows.cancel"]),
         (["repair.turn", "rpc.ids", "rpc.ids"], ["rpc.ids", "repair.turn"]),
     ],
 )
@@ -194,7 +194,7 @@ def test_a_server_that_outlasts_its_input_is_killed(stub):
 
 @pytest.mark.parametrize("quirks", [["misshape"], ["misshape", "rude"]])
 def test_replies_of_the_wrong_shape_fail_checks_and_not_the_kit(stub, quirks):
-    run = run_kit("--json", "-k", "acp.prompt", "-k", "sdk", *IMPATIENT, *stub(*quirks))
+    run = run_kit("--json", "-k", "acp.prompt", "-k", "sdk.models", *IMPATIENT, *stub(*quirks))
     assert (run.returncode, statuses(run)) == (1, ["failed", "failed"])
 
 
