@@ -44,7 +44,7 @@ def fill(store: Store, session: int, rows: Iterable[Row]) -> None:
     size = 0
     for row in rows:
         batch.append(row)
-        if (size := size + len(row.body)) >= 2 * PAGE_BYTES or len(batch) >= 4 * PAGE_ROWS:
+        if (size := size + len(row.body)) >= PAGE_BYTES or len(batch) >= 4 * PAGE_ROWS:
             _append(store, session, batch)
             batch, size = [], 0
     _append(store, session, batch)
