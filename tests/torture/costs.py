@@ -111,6 +111,10 @@ def peak_for_long_line(editor, stage, send):
     Turn(session := editor.new(), stage).finish()
     before = resident_mebibytes(editor, "VmHWM")
     send(session, stage)
+    used = -1
+    while cpu_seconds(editor) > used + 0.2:  # packing the line counts too, and follows a pause
+        used = cpu_seconds(editor)
+        time.sleep(3)
     return (resident_mebibytes(editor, "VmHWM") - before) * 2**20 / len(json.dumps(LONG_TEXT))
 
 
