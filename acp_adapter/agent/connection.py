@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import anyio
 from anyio.abc import TaskGroup
 
+from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.process import AgentFailure, Process
 from acp_adapter.agent.secrets import Secrets
 from acp_adapter.codec.v1 import AgentCodec, Decoder
@@ -19,6 +20,8 @@ from acp_adapter.session import inputs as on
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.base import Lease
 from acp_adapter.wakeup import Wakeup
+from acp_projections.bindings import Binding
+from acp_projections.event_types import BindData
 from acp_projections.subagents import wrapped
 from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object, as_text, dumps, loads_members
@@ -77,7 +80,7 @@ class HeldLease(NamedTuple):
 
 class AgentConnection:
     def __init__(self, process: Process, secrets: Secrets, editor: Editor) -> None:
-        self.name = ""
+        self.name = self.entry = ""
         self.initialized: Json = {}
         """The agent's reply to `initialize`."""
         self.codec = AgentCodec()
@@ -130,6 +133,17 @@ class AgentConnection:
     def keeps_sessions(self) -> bool:
         """Whether it has a history of its own, which its user can also reach without us."""
         return self.offers("list") and self.offers("load")
+
+    def may_resume(self, binding: Binding) -> bool:
+        """Two entries for one program may be two logins. A binding with no entry suits either."""
+        is_own = not self.entry or binding.get("entry", self.entry) == self.entry
+        return is_own and binding["agent"] == self.name
+
+    def bind(self, binding: str, agent_session: str) -> BindData:
+        data = BindData(
+            binding=binding, agent=self.name, agentSession=agent_session, machine=machine_id()
+        )
+        return {**data, "entry": self.entry} if self.entry else data
 
     async def request(self, method: str, params: Any, on_behalf_of: Call | None = None) -> Any:
         self._secrets.learn(method, params)

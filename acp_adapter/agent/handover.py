@@ -5,7 +5,6 @@ from typing import Any
 
 import anyio
 
-from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import AgentSession
 from acp_adapter.plugin import AgentView
 from acp_adapter.plugin.faults import plugin_of
@@ -41,18 +40,19 @@ async def blocks_ahead(
     """
     sections = {} if is_command else _sections(log)
     binding: Binding | None = log.state(BINDINGS.key).get(session.binding)
-    if binding is not None:
+    entry = session.connection.entry
+    is_unclaimed = bool(entry and binding and "entry" not in binding)
+    if binding is not None and not is_unclaimed:
         has_missed = _first_unseen(log.snapshot, binding) < claim.start
         if is_command or not (has_missed or next_context(sections, binding["context"])):
             return []  # the usual turn, which takes no transaction here
 
     def write(writer: LogWriter) -> list[Json]:
-        name, texts = session.connection.name, []
+        texts = []
         if session.binding not in writer.state(BINDINGS.key) and session.hold_binding(writer.log):
-            bound = types.BindData(
-                binding=session.binding, agent=name, agentSession=session.id, machine=machine_id()
-            )
-            writer.add(types.BIND(bound))
+            writer.add(types.BIND(session.connection.bind(session.binding, session.id)))
+        elif is_unclaimed:
+            writer.add(types.CLAIM({"binding": session.binding, "entry": entry}))
         if is_command:
             return []
         binding = writer.state(BINDINGS.key).get(session.binding)

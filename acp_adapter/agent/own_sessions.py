@@ -11,7 +11,6 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent.connection import AgentConnection
-from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import REOPEN_SECONDS, gather, until_quiet
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.plugin import is_injected
@@ -26,7 +25,6 @@ from acp_adapter.store.errors import StoreError
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.summary import IDLE
 from acp_adapter.store.text import storable
-from acp_projections.event_types import BindData
 from acp_wire.codec import Json, as_object, as_objects, as_text, repair_surrogates
 from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, RpcError
 
@@ -98,9 +96,7 @@ class OwnSessions:
             return False
         connection = await self._agent.connection()
         updates = await _replay(connection, listed.id, params)
-        bind = BindData(
-            binding=new_id(), agent=connection.name, agentSession=listed.id, machine=machine_id()
-        )
+        bind = connection.bind(new_id(), listed.id)
         try:
             await self._store.run_in_background(
                 lambda store: adoption.create_log(

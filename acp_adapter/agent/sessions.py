@@ -297,7 +297,7 @@ class AgentSessions:
         return [
             (id, binding)
             for id, binding in sorted(bindings.items(), key=lambda item: -advance_of(item[1]))
-            if binding["agent"] == connection.name
+            if connection.may_resume(binding)
             and is_this_machine(binding["machine"])
             and binding["seq"] >= self._log.snapshot.info.inherited
             and binding["agentSession"] not in connection.sessions
@@ -307,7 +307,7 @@ class AgentSessions:
     async def _reopen(self, session: AgentSession) -> bool:
         connection, session.is_bound = session.connection, True
         self._use(session)
-        session.deliver(on.Reopening(session.binding, connection.name))
+        session.deliver(on.Reopening(session.binding, connection.name, connection.entry))
         await connection.until_closed(session.id)
         # Only a load tells what the user has done in the agent's terminal program.
         catches_up = connection.keeps_sessions and self._log.claim is None
@@ -369,8 +369,12 @@ class AgentSessions:
         session.connection.add(session.id, session)
 
     def _opened(self, session: AgentSession, reply: Json, was_loaded: bool = False) -> None:
-        session.opening_reply, name = reply, session.connection.name
-        session.deliver(on.AgentSessionOpened(session.binding, name, reply, was_loaded))
+        session.opening_reply, name, entry = (
+            reply,
+            session.connection.name,
+            session.connection.entry,
+        )
+        session.deliver(on.AgentSessionOpened(session.binding, name, reply, was_loaded, entry))
 
 
 def _take_over(session: AgentSession, log: EventLog) -> bool:

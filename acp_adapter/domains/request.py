@@ -4,7 +4,7 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Host, Json, Log, Turn, as_object, fits, last_value
+from acp_adapter.plugin import AgentView, Host, Json, Log, Turn, as_object, fits, last_value
 from acp_projections import Event, EventType, Unit, replaced
 
 
@@ -19,6 +19,7 @@ class RequestContext(TypedDict):
     provider: str
     model: str
     contextWindow: NotRequired[int]
+    entry: NotRequired[str]
 
 
 class RequestHeaderData(TypedDict):
@@ -74,6 +75,11 @@ WINDOWS: Unit[Windows] = Unit(
 )
 
 
+def context_of(agent: AgentView) -> RequestContext:
+    context = RequestContext(provider=agent.name, model=agent.model)
+    return {**context, "entry": agent.entry} if agent.entry else context
+
+
 async def log_changes(turn: Turn) -> None:
     if (agent := turn.agent) is None:
         return
@@ -85,15 +91,17 @@ async def log_changes(turn: Turn) -> None:
             HEADER_EVENT.name,
             RequestHeaderData(header=header, reason="change" if last else "initial"),
         )
-    if not model.items() <= (turn.value(CONTEXT.key) or {}).items():
-        await turn.append(CONTEXT_EVENT.name, model)
+    logged = dict(turn.value(CONTEXT.key) or {})
+    logged.pop("contextWindow", None)
+    if context_of(agent) != logged:
+        await turn.append(CONTEXT_EVENT.name, context_of(agent))
 
 
 def learn_window(log: Log, update: Json) -> None:
     """Between turns, the agent or model that reports may not be that of the last turn."""
     last, agent, size = log.value(CONTEXT.key), log.agent, update.get("size")
     if last and agent and type(size) is int:
-        context = RequestContext(provider=agent.name, model=agent.model, contextWindow=size)
+        context: RequestContext = {**context_of(agent), "contextWindow": size}
         if context != last:
             log.append(CONTEXT_EVENT.name, context)
 

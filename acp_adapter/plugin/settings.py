@@ -14,10 +14,20 @@ class Setting(NamedTuple):
     """The value before this one, if it was ever changed."""
 
 
-class AgentView(NamedTuple):
+class _Agent(NamedTuple):
     name: str
     settings: tuple[Setting, ...]
     """The mode comes first."""
+
+
+class AgentView(_Agent):
+    entry = ""
+    """Its name in the config file, or as a known agent. Not a field: plugins may unpack those."""
+
+    @property
+    def label(self) -> str:
+        """What lists and totals call it."""
+        return self.entry or self.name
 
     @property
     def model(self) -> str:

@@ -60,10 +60,10 @@ async def options(request: Request, params: acp.OptionsParams) -> Any:
     if client.agent is None or id is None:
         return await forward.request(request)
     if not (client.own_sessions and await client.own_sessions.find(id, params["cwd"])):
-        name = (await client.agent.connection()).name
+        connection = await client.agent.connection()
         async with client.logs.using(id) as log:
             bindings, inherited = log.state(BINDINGS.key).values(), log.snapshot.info.inherited
-        own = [b for b in bindings if b["agent"] == name and b["seq"] >= inherited]
+        own = [b for b in bindings if connection.may_resume(b) and b["seq"] >= inherited]
         best = max((b for b in own if is_this_machine(b["machine"])), key=advance_of, default=None)
         asked = {key: value for key, value in request.call.params.items() if key != "sessionId"}
         request.call.params = asked | ({"sessionId": best["agentSession"]} if best else {})

@@ -168,6 +168,7 @@ class TurnFailed(NamedTuple):
 class Reopening(NamedTuple):
     binding: str
     agent: str
+    entry: str = ""
 
 
 class AgentSessionOpened(NamedTuple):
@@ -175,6 +176,7 @@ class AgentSessionOpened(NamedTuple):
     agent: str
     reply: Json
     was_loaded: bool = False
+    entry: str = ""
 
 
 class Restored(NamedTuple):

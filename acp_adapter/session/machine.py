@@ -63,7 +63,7 @@ class Machine:
         """Each with whether it came behind a prompt that the agent has yet to get."""
         self._closers: list[int] = []
         self._takes_prompts = self._is_open = True
-        self._agent_name = ""
+        self._agent_name = self._entry = ""
         self._is_outdated = self._may_replay = False
         self._choosing: on.Chooser | None = None
         self._failures = 0
@@ -324,7 +324,7 @@ class Machine:
             self._end_recording()
             self._recorder, self.settings = Recorder(opening.binding), settings.Settings()
             self.children = Children(opening.binding)
-        self._agent_name = opening.agent
+        self._agent_name, self._entry = opening.agent, opening.entry
 
     def take_opening(self, opened: on.AgentSessionOpened) -> None:
         self.attach(opened)
@@ -507,6 +507,7 @@ class Machine:
 
     def _view_agent(self) -> AgentView:
         self.agent = AgentView(self._agent_name, self.settings.view())
+        self.agent.entry = self._entry
         return self.agent
 
     # Commits.

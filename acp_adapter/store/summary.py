@@ -57,7 +57,7 @@ class Summary:
             case "session/title":
                 self.title = text("title")
             case "request/context":
-                self.agent = text("provider") or self.agent
+                self.agent = text("entry") or text("provider") or self.agent
             case "agent/bind":
                 self.bindings.append((text("agentSession"), text("agent"), text("machine")))
             case "permission/asked" | "permission/decided" if "betweenTurns" not in data:

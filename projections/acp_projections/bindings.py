@@ -1,6 +1,6 @@
 """What each of the agents' own sessions has seen of a log, runtime context included."""
 
-from typing import Any
+from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -22,6 +22,7 @@ class Binding(TypedDict):
     agent: str
     agentSession: str
     machine: str
+    entry: NotRequired[str]
     through: int
     """Every message up to this seq was handed over, or left out for good."""
     turns: list[list[int]]
@@ -58,6 +59,9 @@ def _apply(bindings: Bindings, event: Event) -> Bindings:
             by_advance = sorted(bindings.items(), key=lambda item: advance_of(item[1]))
             kept = dict(by_advance[1 - _BINDINGS_KEPT :])
             return {**kept, bind["binding"]: _bound(bind, event.seq)}
+        case types.CLAIM.name:
+            claim = types.CLAIM.data(event)
+            return _with(bindings, claim["binding"], entry=claim["entry"])
         case types.COMPACTED.name:
             return _with(bindings, types.COMPACTED.data(event)["binding"], context=None)
         case types.USER_MESSAGE.name if (sent := sent_context(event.data)) is not None:
@@ -70,7 +74,7 @@ def _apply(bindings: Bindings, event: Event) -> Bindings:
 
 
 def _bound(bind: types.BindData, seq: int) -> Binding:
-    return Binding(
+    binding = Binding(
         seq=seq,
         agent=bind["agent"],
         agentSession=bind["agentSession"],
@@ -79,6 +83,7 @@ def _bound(bind: types.BindData, seq: int) -> Binding:
         turns=[],
         context=None,
     )
+    return {**binding, "entry": bind["entry"]} if "entry" in bind else binding
 
 
 def _delivered(bindings: Bindings, delivered: types.Delivered, end: int) -> Bindings:
@@ -98,7 +103,7 @@ BINDINGS: Unit[Bindings] = Unit(
     key="@bindings",
     schema=Bindings,
     state_version=1,
-    events={"agent/bind", "agent/compacted", "turn/end", *SURFACE_TYPES},
+    events={"agent/bind", "agent/claim", "agent/compacted", "turn/end", *SURFACE_TYPES},
     init=dict,
     apply=_apply,
     view=lambda bindings: bindings,

@@ -199,6 +199,19 @@ class BindData(TypedDict):
     agent: str
     agentSession: str
     machine: str
+    entry: NotRequired[str]
+
+
+class ClaimData(TypedDict):
+    """An entry has resumed a session of the agent that was bound with none."""
+
+    binding: str
+    entry: str
+
+
+class SelectData(TypedDict):
+    entry: str
+    """Empty for the default agent."""
 
 
 class Choice(TypedDict):
@@ -232,6 +245,8 @@ NOTICE = EventType("adapter/notice", NoticeData)
 ASIDE_START = EventType("aside/start", AsideData)
 ASIDE_END = EventType("aside/end", AsideData)
 BIND = EventType("agent/bind", BindData)
+CLAIM = EventType("agent/claim", ClaimData)
+SELECT = EventType("agent/select", SelectData)
 CHOICE = EventType("agent/choice", ChoiceData)
 COMPACTED = EventType("agent/compacted", CompactedData)
 AGENT_UPDATE = EventType("agent/update", AgentUpdateData)

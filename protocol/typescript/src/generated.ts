@@ -66,6 +66,7 @@ export interface RequestContext {
   provider: string;
   model: string;
   contextWindow?: number;
+  entry?: string;
 }
 export interface Usage {
   used: number;
@@ -317,7 +318,9 @@ export interface EventMap {
   "adapter/notice": NoticeData;
   "agent/bind": BindData;
   "agent/choice": ChoiceData;
+  "agent/claim": ClaimData;
   "agent/compacted": CompactedData;
+  "agent/select": SelectData;
   "agent/subagent": SubagentData;
   "agent/update": AgentUpdateData;
   "aside/end": AsideData;
@@ -360,6 +363,7 @@ export interface BindData {
   agent: string;
   agentSession: string;
   machine: string;
+  entry?: string;
 }
 export interface ChoiceData {
   value: string | boolean;
@@ -368,8 +372,18 @@ export interface ChoiceData {
   agent: string;
   setting: string;
 }
+/**
+ * An entry has resumed a session of the agent that was bound with none.
+ */
+export interface ClaimData {
+  binding: string;
+  entry: string;
+}
 export interface CompactedData {
   binding: string;
+}
+export interface SelectData {
+  entry: string;
 }
 export interface SubagentData {
   sessionId: string;
