@@ -17,7 +17,7 @@ from acp_adapter.server.presentation import compaction_as_tool_call
 from acp_adapter.server.subagent_view import SubagentView
 from acp_adapter.server.updates import UpdateFeed
 from acp_adapter.session.async_log import AsyncLog
-from acp_adapter.session.settings import Settings
+from acp_adapter.session.settings import UPDATES, Settings
 from acp_projections.subagents import ANNOUNCEMENT, SESSION_MESSAGES, WRAPPER, unwrapped
 from acp_projections.tool_call import TOOL_UPDATES
 from acp_wire.acp import PERMISSION
@@ -53,6 +53,7 @@ class EditorView:
         self._tasks = tasks
         self._agent_commands: Json | None = None
         self._compaction: object = None
+        self._relayed: dict[str, Json] = {}
         self._shown_mode: object = None
         self._shown_options: list[Json] = []
 
@@ -80,7 +81,7 @@ class EditorView:
             self.feed = None
 
     def tell(self, change: Callable[[], list[Json]]) -> None:
-        """Have the encoder note a change of state, in its place among the log's events."""
+        """Send updates that are made only once all that the log holds now has been sent."""
         if (feed := self.feed) is not None:
             feed.render_in_order(lambda: feed.lines(change()))
 
@@ -138,6 +139,20 @@ class EditorView:
                 self.feed.show(update, "@options")
         self._shown_mode, self._shown_options = mode, options
 
+    def correct_settings(self) -> None:
+        """After an opening reply: what the agent said before its settings were restored is stale."""
+
+        def corrections() -> list[Json]:
+            now: list[Json] = [
+                {"sessionUpdate": "current_mode_update", "currentModeId": self._mode() or ""},
+                {"sessionUpdate": "config_option_update", "configOptions": self.options()},
+            ]
+            said = self._relayed
+            return [u for u in now if not u.items() <= said.get(u["sessionUpdate"], u).items()]
+
+        self._relayed = {}
+        self.tell(corrections)
+
     def _mode(self) -> object:
         return self._settings().modes.get("currentModeId")
 
@@ -169,7 +184,9 @@ class EditorView:
         kind = as_text(update.get("sessionUpdate"))
         if kind == "config_option_update":
             options = self._merged(as_objects(update.get("configOptions")))
-            return {**update, "configOptions": options}
+            update = {**update, "configOptions": options}
+        if kind in UPDATES:
+            self._relayed[kind] = update
         if kind in _OF_CHILDREN or (self.subagents.has_children and kind in TOOL_UPDATES):
             child, inner = unwrapped(update)
             kind = as_text(inner.get("sessionUpdate"))

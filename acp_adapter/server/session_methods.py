@@ -123,6 +123,7 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
                     feed.hold()
             if not is_at_home:
                 feed.warn(_ELSEWHERE.format(own=log.snapshot.info.cwd, asked=params["cwd"]))
+            view.correct_settings()
             view.show_commands()
             call.after_reply.append(view.repeat_commands)
             return view.opening_reply(session.current.opening_reply if session.current else {})

@@ -62,9 +62,10 @@ class PromptParams(SessionRef):
     prompt: list[ContentBlock]
 
 
-class KeyedPromptParams(PromptParams):
+class KeyedPromptParams(SessionRef):
     """Of version 2."""
 
+    prompt: Annotated[list[ContentBlock], MinLen(1)]
     idempotencyKey: NotRequired[Annotated[str, MinLen(1), MaxLen(255)] | None]
 
 

@@ -20,3 +20,11 @@ class Received:
         """The texts of each prompt's blocks."""
         prompts = (params["prompt"] for params in self.params("session/prompt"))
         return [[block.get("text") for block in blocks] for blocks in prompts]
+
+    def versioned(self):
+        """Each message with the version that its process was asked for."""
+        versions = {}
+        for record in map(json.loads, self.path.read_text().splitlines()):
+            if (message := record["message"]).get("method") == "initialize":
+                versions[record["pid"]] = message["params"]["protocolVersion"]
+            yield versions[record["pid"]], message

@@ -1,10 +1,11 @@
 """A session's state as version 2 reports it: one state for all that runs in the foreground."""
 
 from acp_adapter.codec.v2.members import without
-from acp_wire.codec import Json, as_object, as_text
+from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 
 _IDLE: Json = {"state": "idle"}
+_FAILED = {"status": "failed"}
 _STOP_REASONS = {
     "completed": "end_turn",
     "aborted": "cancelled",
@@ -30,10 +31,20 @@ class Activity:
         self.ending = without(self._agent, "state", "background")
         return [] if self.work else self.changes()
 
-    def forget_agent(self) -> None:
+    def forget_agent(self) -> list[Json]:
+        """Gives the ends of its background work, which must precede the state without it."""
+        ends = [
+            {"sessionUpdate": "terminal_update", "terminalId": id, "exitStatus": {}}
+            if (id := work.get("terminalId"))
+            else {"sessionUpdate": "tool_call_update", "toolCallId": work.get("toolCallId")}
+            | _FAILED
+            for work in as_objects(self._agent.get("background"))
+            if work.get("type") in ("terminal", "tool_call")
+        ]
         if self._agent.get("state") != "idle" and not self.work:
             self.ending = ending_of(RpcError(INTERNAL_ERROR, "The agent's session has ended."))
         self._agent = {**_IDLE, "background": []} if "background" in self._agent else _IDLE
+        return ends
 
     def end_agents_turn(self) -> None:
         self._agent = {**_background(self._agent), **_IDLE}

@@ -34,6 +34,8 @@ class Encoder(v1.Encoder):
         self._activity = Activity()
         self._runs: dict[str | None, tuple[str, str]] = {}
         """By child, the kind and the id that we have made for a run of chunks."""
+        self._minted: list[tuple[str | None, str, str]] = []
+        self._outdated: list[tuple[str | None, str, str]] = []
         self._cleared: set[tuple[str | None, str, str]] = set()
         self._titles: dict[str, str] = {}
         self._terminals: set[str] = set()
@@ -43,6 +45,8 @@ class Encoder(v1.Encoder):
         turn = [_TURN] * (work["turnStart"] is not None)
         self._activity.restart({*prompts, *turn, *work["commands"]})
         self._cleared.clear()
+        self._runs.clear()
+        self._outdated, self._minted = self._minted, []
 
     # Updates.
 
@@ -82,7 +86,10 @@ class Encoder(v1.Encoder):
                 yield wrapped(as_text(update.get("sessionId")), state)
 
     def replayed(self, updates: Iterable[Json]) -> Iterator[Json]:
-        """A message is emptied first, since the editor may have it already."""
+        """A message is emptied first, since the editor may have it already, even under another id."""
+        while self._outdated:
+            child, kind, id = self._outdated.pop()
+            yield wrapped(child, _emptied(kind, id))
         for update in updates:
             child, inner = unwrapped(update)
             if inner.get("sessionUpdate") in CHUNKS and inner.get("messageId"):
@@ -117,13 +124,14 @@ class Encoder(v1.Encoder):
     def _run_id(self, child: str | None, kind: str) -> str:
         if self._runs.get(child, ("", ""))[0] != kind:
             self._runs[child] = kind, new_id()
+            self._minted.append((child, *self._runs[child]))
         return self._runs[child][1]
 
     def _clear_once(self, chunk: Json, child: str | None) -> Iterator[Json]:
-        kind, id = chunk["sessionUpdate"].removesuffix("_chunk"), as_text(chunk["messageId"])
+        kind, id = chunk["sessionUpdate"], as_text(chunk["messageId"])
         if (child, kind, id) not in self._cleared:
             self._cleared.add((child, kind, id))
-            yield {"sessionUpdate": kind, "messageId": id.partition(REWRITTEN)[0], "content": []}
+            yield _emptied(kind, id.partition(REWRITTEN)[0])
 
     def _call(self, given: Json) -> Json:
         """In version 1 a null changes nothing, and in version 2 it clears."""
@@ -220,8 +228,7 @@ class Encoder(v1.Encoder):
         return self._activity.changes()
 
     def agent_gone(self) -> list[Json]:
-        self._activity.forget_agent()
-        return self._activity.changes()
+        return [*self._activity.forget_agent(), *self._activity.changes()]
 
     def closed(self) -> list[Json]:
         if self._activity.now()["state"] == "idle":
@@ -230,3 +237,7 @@ class Encoder(v1.Encoder):
 
     def state(self) -> Json:
         return self._activity.now()
+
+
+def _emptied(chunk_kind: str, id: str) -> Json:
+    return {"sessionUpdate": chunk_kind.removesuffix("_chunk"), "messageId": id, "content": []}
