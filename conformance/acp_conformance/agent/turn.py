@@ -56,6 +56,7 @@ class Turn:
     def answer(self, outcome: Json | RpcError) -> None:
         if not self.answered:
             self.answered = True
+            self.session.open_messages.pop(self.session_id, None)
             self._end(outcome)
             self.ended.set()
 

@@ -1,12 +1,13 @@
 """Standard ACP, held against the models of the official Python SDK."""
 
 import importlib
+import re
 from types import ModuleType
 from typing import Any
 
 from acp_conformance.check import Group
 from acp_conformance.checks.acp import ALLOW
-from acp_conformance.expect import Failed, Skipped, expect, show
+from acp_conformance.expect import TEXT, Failed, Skipped, expect, show
 from acp_conformance.rig import Rig
 from acp_conformance.session import Session, text_block
 from acp_conformance.session_v2 import FROM_START, SessionV2
@@ -14,6 +15,8 @@ from acp_conformance.session_v2 import FROM_START, SessionV2
 group = Group("sdk")
 
 SCRIPT = "think Hm\nsay Hello\ntool read Look\ntodos One, Two\ntitle Models\nusage 1 9\nask edit Go"
+TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-][\d:]+)")
+
 Payloads = list[tuple[str, Any]]
 
 
@@ -92,6 +95,16 @@ def import_models(module: str) -> ModuleType:
         raise Skipped("the official SDK is missing: install the extra `conformance`") from None
 
 
+def with_any_times(dumped: object) -> object:
+    """The SDK parses a time, and writes it back in a form of its own."""
+    if isinstance(dumped, dict):
+        return {name: with_any_times(value) for name, value in dumped.items()}
+    if isinstance(dumped, list):
+        return [with_any_times(item) for item in dumped]
+    is_time = isinstance(dumped, str) and TIME.fullmatch(dumped)
+    return TEXT if is_time else dumped
+
+
 def validate(schema: ModuleType, found: Payloads) -> None:
     for name, payload in found:
         try:
@@ -101,7 +114,7 @@ def validate(schema: ModuleType, found: Payloads) -> None:
             raise Failed(f"a {name}", "what the SDK's model accepts", got) from None
         # The SDK forgives many a bad field by dropping it, which shows on the way back.
         kept = parsed.model_dump(mode="json", by_alias=True, exclude_unset=True)
-        expect(f"a {name}, against what the SDK made of it", payload, kept)
+        expect(f"a {name}, against what the SDK made of it", payload, with_any_times(kept))
 
 
 @group.check("models", "All that a stock editor receives fits the official SDK's models.")

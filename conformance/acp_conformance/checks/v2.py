@@ -122,15 +122,15 @@ def tools_and_plans(rig: Rig, session: SessionV2) -> None:
 
 @group.check(
     "replay",
-    "`session/resume` replays only with `replayFrom`, under the first ids, and reports the state.",
+    "`session/resume` replays only with `replayFrom`, keeps prompts' ids, and reports the state.",
 )
 @with_each_agent
 def replay(rig: Rig, session: SessionV2) -> None:
     live = session.turn("stream 3")
     reader = in_other_window(rig, session)
     replayed = reader.resume(replayFrom=FROM_START)
-    for role in ("user", "agent"):
-        expect(f"the {role}'s messages", messages_of(role, replayed), messages_of(role, live))
+    expect("the user's messages", messages_of("user", replayed), messages_of("user", live))
+    expect("the agent's messages", [*messages_of("agent", replayed).values()], ["w0 w1 w2 "])
     complete = {"sessionUpdate": "replay_complete"}
     expect("the replay's markers", of_kind(replayed, "replay_complete"), [complete])
     expect("the replay's end", replayed, including(complete, state("idle")))

@@ -149,10 +149,12 @@ def test_a_prompt_in_mid_turn_joins_the_work(session, tmp_path):
 
 
 def test_wake_starts_work_with_no_prompt(session):
-    session.hold_turn("reply\nwake")
+    session.hold_turn("say a\nreply\nwake")
     session.cancel()
     wait_for_state(session, "idle", stopReason="cancelled")
     assert states(session) == ["running", "idle", "running", "idle"]
+    first, second = session.updates("agent_message_chunk")
+    assert first["messageId"] != second["messageId"]
 
 
 def test_the_mode_is_an_option(session):
