@@ -10,7 +10,7 @@ import signal
 import stat
 import subprocess
 import termios
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import NamedTuple, NoReturn
 
@@ -64,7 +64,7 @@ class Spawned(NamedTuple):
         self.agent.kill()
 
 
-def spawn(command: Sequence[str]) -> Spawned | OSError:
+def spawn(command: Sequence[str], env: Mapping[str, str] | None = None) -> Spawned | OSError:
     pipes = os.pipe(), os.pipe(), os.pipe()
     (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
     keeper = None
@@ -85,8 +85,7 @@ def spawn(command: Sequence[str]) -> Spawned | OSError:
             stdin=their_stdin,
             stdout=their_stdout,
             stderr=their_stderr,
-            # A store's URL may hold the password to every session.
-            env={k: v for k, v in os.environ.items() if k != "ACP_ADAPTER_STORE" or "://" not in v},
+            env=_inherited() | dict(env or {}),
             process_group=keeper.pid,
             preexec_fn=_leave_terminal if _has_terminal() else None,
         )
@@ -101,6 +100,11 @@ def spawn(command: Sequence[str]) -> Spawned | OSError:
         for fd in (their_stdin, their_stdout, their_stderr):
             os.close(fd)
     return Spawned(agent, keeper, stdin, stdout, stderr)
+
+
+def _inherited() -> dict[str, str]:
+    """A store's URL may hold the password to every session."""
+    return {k: v for k, v in os.environ.items() if k != "ACP_ADAPTER_STORE" or "://" not in v}
 
 
 def terminate_group(leader: int) -> None:
@@ -127,11 +131,11 @@ def _leave_terminal() -> None:
         fcntl.ioctl(os.open("/dev/tty", os.O_RDWR), termios.TIOCNOTTY)
 
 
-def become(command: list[str]) -> NoReturn:
+def become(command: list[str], env: Mapping[str, str] | None = None) -> NoReturn:
     """Run a program in this process's place."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec keeps that
         signal.signal(number, signal.SIG_DFL)
-    os.execvp(command[0], command)
+    os.execvpe(command[0], command, {**os.environ, **(env or {})})
 
 
 def ending_signals() -> list[signal.Signals]:

@@ -25,9 +25,11 @@ for number in (signal.SIGHUP, signal.SIGINT):
 
 @pytest.fixture(scope="session", autouse=True)
 def scratch_state(tmp_path_factory):
-    """The adapter notes this machine's names in the user's state directory."""
+    """The adapter notes this machine's names in the user's state directory, and reads a config."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.delenv("ACP_ADAPTER_CONFIG", raising=False)
         yield
 
 

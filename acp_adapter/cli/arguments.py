@@ -1,15 +1,19 @@
 """Every option and subcommand, with its help. This runs before the agent is spawned."""
 
+import os
 import re
-from argparse import SUPPRESS, ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Sequence
 
 from acp_adapter.cli import manual
 from acp_adapter.cli.parser import Parser, Version, not_blank, number
+from acp_adapter.config import ConfigError, load_config
 from acp_adapter.server.options import Options
 
 _OPTION_NAME = re.compile(r"--[a-z-]{1,30}(?==|$)|-[a-z]$")
 _positive = number(int, 1)
+_UNSET = {"config_file": None, "agent_name": None, "forced_name": None, "snapshots": None}
+_FLAGS = {"projections": "no-projections", "agent_name": "agent", "forced_name": "force-agent"}
 
 
 def parse(words: Sequence[str]) -> Namespace:
@@ -20,7 +24,7 @@ def parse(words: Sequence[str]) -> Namespace:
     given, unknown = top.parse_known_args(own)
     _refuse_unknown(top, unknown)
     name, *rest = vars(given).pop("rest") or [None]
-    arguments = Namespace(**Options()._asdict() | vars(given), subcommand=name)
+    arguments = Namespace(**Options()._asdict() | _UNSET | vars(given), subcommand=name)
     if name is not None:
         if name not in manual.SUBCOMMANDS:
             top.error(
@@ -28,21 +32,55 @@ def parse(words: Sequence[str]) -> Namespace:
                 "or put -- before an agent's command."
             )
         parser = _subcommand_parser(name)
-        for option in sorted(vars(given).keys() - {"store", "plugins"}):
-            flag = "no-projections" if option == "projections" else option.replace("_", "-")
+        for option in sorted(vars(given).keys() - {"store", "plugins", "config_file", "snapshots"}):
+            flag = _FLAGS.get(option, option.replace("_", "-"))
             parser.error(f"--{flag} is an option of the server alone.")
         if name not in ("run", "adopt"):
             rest, agent = [*rest, *words[split:]], []
         arguments.plugins = list(arguments.plugins)
         _refuse_unknown(parser, parser.parse_known_args(rest, arguments)[1])
-        if name == "run":
-            _check_run(parser, arguments, agent)
-        if name == "adopt" and not agent:
-            parser.error("name an agent after --.")
     if agent and not agent[0]:
         top.error("the agent's command is empty.")
     arguments.agent = list(agent)
+    try:
+        _apply_config(arguments)
+    except ConfigError as error:
+        top.exit(2, f"acp-adapter: {error}\n")
+    if name is None:
+        _choose_agent(top, arguments)
+    if name == "run":
+        _check_run(parser, arguments, agent)
+    if name == "adopt" and not agent:
+        parser.error("name an agent after --.")
     return arguments
+
+
+def _apply_config(arguments: Namespace) -> None:
+    """Flags win over the environment, and that over the file. Plugins add up."""
+    config = load_config(arguments.config_file)
+    file = config.values
+    # For an adapter that this one spawns. The file's store stays out: `ps` would show a password.
+    flags = {"config": config.path, "store": arguments.store}
+    arguments.passed_on = [f"--{flag}={value}" for flag, value in flags.items() if value]
+    arguments.passed_on += ["--no-snapshots"] * (arguments.snapshots is False)
+    arguments.store = arguments.store or os.environ.get("ACP_ADAPTER_STORE") or file["store"]
+    arguments.plugins = [*file["plugins"], *arguments.plugins]
+    arguments.snapshots = file["snapshots"] and arguments.snapshots is not False
+    applied = {key: getattr(arguments, key) for key in ("store", "plugins", "snapshots")}
+    arguments.config = config._replace(values={**file, **applied})
+
+
+def _choose_agent(parser: Parser, arguments: Namespace) -> None:
+    """Set `agent` and `entry` by the name that was given, if one was."""
+    if sum(map(bool, (arguments.agent, arguments.agent_name, arguments.forced_name))) > 1:
+        parser.error("name one agent: by its name, or by its command after --.")
+    arguments.is_forced = bool(arguments.agent or arguments.forced_name)
+    if name := arguments.agent_name or arguments.forced_name:
+        try:
+            arguments.entry = arguments.config.entry(name)
+        except ConfigError as error:
+            parser.error(str(error))
+        arguments.agent = list(arguments.entry.command)
 
 
 def _refuse_unknown(parser: Parser, unknown: list[str]) -> None:
@@ -71,6 +109,14 @@ def _top_parser() -> Parser:
     )
     _add_common(parser)
     server, usual = parser.add_argument_group("options of the server"), Options()
+    for flag, dest, text in (
+        ("--agent", "agent_name", "a configured or known agent, in place of -- AGENT"),
+        ("--force-agent", "forced_name", "the same, even for a session that has chosen another"),
+    ):
+        server.add_argument(
+            flag, dest=dest, type=not_blank, metavar="NAME", default=SUPPRESS, help=text
+        )
+    _add_no_snapshots(server)
     server.add_argument(
         "--no-projections",
         dest="projections",
@@ -94,7 +140,23 @@ def _top_parser() -> Parser:
     return parser
 
 
+def _add_no_snapshots(parser: _ActionsContainer) -> None:
+    text = "take no snapshots of the session's folder"
+    parser.add_argument(
+        "--no-snapshots", dest="snapshots", action="store_false", default=SUPPRESS, help=text
+    )
+
+
 def _add_common(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--config",
+        dest="config_file",
+        type=not_blank,
+        metavar="FILE",
+        default=SUPPRESS,
+        help="the config file (default: $ACP_ADAPTER_CONFIG, then "
+        "~/.config/acp-adapter/config.toml)",
+    )
     parser.add_argument(
         "--store",
         type=not_blank,
@@ -147,6 +209,7 @@ def _subcommand_parser(name: str) -> Parser:
             add("--dry-run", action="store_true", help="only name them")
         case "run":
             _add_run(parser)
+            _add_no_snapshots(parser)
     if page.json:
         add("--json", action="store_true", help=page.json)
     _add_common(parser)

@@ -21,7 +21,7 @@ _MATCHES_NAMED = 5
 def required_plugins(arguments: Namespace) -> Registrations:
     """A script may count on one that it names, to refuse requests for instance."""
     with redirect_stdout(sys.stderr):  # what a plugin prints must not land in an export
-        plugins = load_plugins(arguments.plugins)
+        plugins = load_plugins(arguments.plugins, arguments.config.values)
     if plugins.problems.keys() & set(arguments.plugins):
         raise Failure("Nothing was done. --plugin takes a .py file or an installed module's name.")
     return plugins

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from acp_adapter.cli.arguments import parse
 from acp_adapter.server.options import Options
@@ -21,11 +21,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         return dispatch(arguments)
     options = Options(**{name: getattr(arguments, name) for name in Options._fields})
+    env = options.entry.env if options.entry else {}
     if os.isatty(0):
         if options.agent:
-            return _become(list(options.agent))
+            return _become(list(options.agent), env)
         print("acp-adapter: reading JSON-RPC. Ctrl-D ends; see --help.", file=sys.stderr)
-    spawned = spawn(options.agent) if options.agent else None
+    spawned = spawn(options.agent, env) if options.agent else None
     gc.disable()  # until the imports are done: they make no garbage
     from acp_adapter.server.serve import serve
 
@@ -42,13 +43,13 @@ def _fill_standard_streams() -> None:
     os.close(fd)
 
 
-def _become(agent: list[str]) -> int:
+def _become(agent: list[str], env: Mapping[str, str]) -> int:
     """That is how editors start an agent's login."""
     from acp_adapter.store import STORE_VARIABLE
 
     os.environ.pop(STORE_VARIABLE, None)  # it may hold the password to every session
     try:
-        become(agent)
+        become(agent, env)
     except OSError as error:
         print(f"acp-adapter: the agent would not start: {error.strerror}.", file=sys.stderr)
         return 1

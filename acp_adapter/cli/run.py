@@ -86,7 +86,7 @@ class _Run:
         try:
             async with spawn(
                 arguments.agent,
-                store=arguments.store,
+                args=arguments.passed_on,
                 plugins=plugins,
                 on_permission=self._rejections.reject,
                 stderr=stderr,

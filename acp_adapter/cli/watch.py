@@ -33,7 +33,8 @@ def watch(arguments: Namespace) -> int:
 
 
 async def _watch(arguments: Namespace, info: SessionInfo, stderr: int) -> None:
-    async with spawn(store=arguments.store, plugins=arguments.plugins, stderr=stderr) as adapter:
+    flags = arguments.passed_on
+    async with spawn(args=flags, plugins=arguments.plugins, stderr=stderr) as adapter:
         with adapter.frames() as frames:
             await adapter.call("session.subscribe", {"sessionId": info.id})
             follow = _print if arguments.json else partial(_narrate, adapter, info)

@@ -1,14 +1,14 @@
 """What `setup(host)` can register. Each registration returns a function that undoes it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from acp_adapter.plugin import registrations as kinds
 from acp_adapter.plugin.api import Log, SessionView
 from acp_adapter.plugin.registrations import Registrations, check_plugin_event_type
 from acp_adapter.plugin.table import Disposer
-from acp_projections import Unit
+from acp_projections import Unit, freeze
 from acp_wire.codec import Json
 from acp_wire.models import METHODS, SessionRef
 
@@ -149,7 +149,9 @@ class Hooks(_Part):
 class Host:
     """One plugin's handle on the adapter."""
 
-    def __init__(self, registered: Registrations) -> None:
+    def __init__(self, registered: Registrations, config: Mapping[str, Any] | None = None) -> None:
+        self.config: Mapping[str, Any] = freeze(dict(config or {}))
+        """The config file, frozen, with every key, and with the flags applied over it."""
         self._disposers: list[Disposer] = []
         self.projections = Projections(registered, self._disposers)
         self.commands = Commands(registered, self._disposers)

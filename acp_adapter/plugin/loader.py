@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from importlib import import_module
 from importlib.machinery import SourceFileLoader
@@ -12,6 +12,7 @@ from inspect import iscoroutinefunction
 from types import ModuleType
 from typing import Any
 
+from acp_adapter.config import DEFAULTS
 from acp_adapter.plugin.host import Host
 from acp_adapter.plugin.registrations import Registrations
 
@@ -21,7 +22,9 @@ ENTRY_POINT_GROUP = "acp_adapter.plugins"
 BUILT_IN = "acp_adapter.domains"
 
 
-def load_plugins(modules: Sequence[str] = ()) -> Registrations:
+def load_plugins(
+    modules: Sequence[str] = (), config: Mapping[str, Any] = DEFAULTS
+) -> Registrations:
     """The built-in domains, then the installed plugins, then the modules or files named."""
     built_in = [f"{BUILT_IN}.{name}" for name in import_module(BUILT_IN).DOMAINS]
     loaders: dict[str, Callable[[], Any]] = {
@@ -35,7 +38,7 @@ def load_plugins(modules: Sequence[str] = ()) -> Registrations:
 
     registered = Registrations()
     for name, load in loaders.items():
-        host = Host(registered)
+        host = Host(registered, config)
         try:
             plugin = load()
             setup = plugin if callable(plugin) else plugin.setup

@@ -1,13 +1,21 @@
 """How the server was asked to run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from acp_adapter.config import AgentEntry, Config
 from acp_adapter.session.throttle import Throttle
 
 
 class Options(NamedTuple):
     agent: Sequence[str] = ()
+    """The default agent's command."""
+    entry: AgentEntry | None = None
+    """The default agent, if it was named with `--agent` or `--force-agent`."""
+    is_forced: bool = False
+    """Whether the default agent also serves the sessions that have chosen another."""
+    config: Config = Config()
+    """With the flags and the environment applied over the file."""
     store: str | None = None
     plugins: Sequence[str] = ()
     projections: bool = True
@@ -15,3 +23,8 @@ class Options(NamedTuple):
     checkpoint_seconds: float = Throttle().seconds
     hand_over_chars: int | None = None
     """None to follow the context window of the agent that reads it."""
+
+    @property
+    def entries(self) -> Mapping[str, AgentEntry]:
+        """The configured agents."""
+        return self.config.entries

@@ -46,7 +46,7 @@ def serve(options: Options, spawned: Spawned | OSError | None) -> None:
     throttle = Throttle(options.checkpoint_events, options.checkpoint_seconds)
     try:
         with _diagnostics():
-            logs = OpenLogs(store, load_plugins(options.plugins), throttle)
+            logs = OpenLogs(store, load_plugins(options.plugins, options.config.values), throttle)
             anyio.run(_run, options, spawned, logs, protocol_fd)
     finally:
         store.close()

@@ -101,12 +101,13 @@ def test_nothing_big_is_imported_before_the_agent_is_spawned():
     script = """if True:
         import sys
         from acp_adapter.cli import main
-        main.spawn = lambda agent: sys.exit(" ".join(sys.modules))
+        main.spawn = lambda *agent: sys.exit(" ".join(sys.modules))
         main.main(["--store", "unused", "--", "agent"])"""
     done = subprocess.run([sys.executable, "-c", script], input="", capture_output=True, text=True)
     loaded = set(done.stderr.split())
     assert "acp_adapter.cli.arguments" in loaded
-    assert not loaded & {"anyio", "apsw", "importlib.metadata", "orjson", "pydantic", "rich"}
+    big = {"anyio", "apsw", "importlib.metadata", "orjson", "pydantic", "rich", "tomllib"}
+    assert not loaded & big
 
 
 def test_agent_on_a_terminal_gets_no_store_and_no_ignored_sigpipe():
