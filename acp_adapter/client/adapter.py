@@ -32,29 +32,37 @@ class Frame(NamedTuple):
 class Adapter:
     """A running adapter. Get one from `spawn`. Whatever it refuses raises `RpcError`."""
 
-    def __init__(self, connection: AdapterConnection, pid: int) -> None:
+    def __init__(self, connection: AdapterConnection, pid: int, initialized: Json) -> None:
         self.pid = pid
+        self.initialized = initialized
+        """The reply to `initialize`."""
         self._connection = connection
         self._sessions: dict[str, Session] = {}
 
     async def new_session(
-        self, cwd: str | os.PathLike[str] = ".", mcp_servers: Sequence[Json] = ()
+        self, cwd: str | os.PathLike[str] = ".", mcp_servers: Sequence[Json] = (), **more: Any
     ) -> Session:
-        params = {"cwd": os.path.abspath(cwd), "mcpServers": list(mcp_servers)}
-        return await self._follow((await self.call("session/new", params))["sessionId"])
+        params = {"cwd": os.path.abspath(cwd), "mcpServers": list(mcp_servers), **more}
+        opening = await self.call("session/new", params)
+        session = await self._follow(opening["sessionId"])
+        session.opening = opening
+        return session
 
     async def open_session(
         self,
         session_id: str,
         cwd: str | os.PathLike[str] | None = None,
         mcp_servers: Sequence[Json] = (),
+        **more: Any,
     ) -> Session:
         """Resume a stored session, by default in the folder where it began."""
-        params = {"sessionId": session_id, "mcpServers": list(mcp_servers)}
+        params = {"sessionId": session_id, "mcpServers": list(mcp_servers), **more}
         if cwd is not None:
             params["cwd"] = os.path.abspath(cwd)
-        await self.call("session/resume", params)
-        return self._sessions.get(session_id) or await self._follow(session_id)
+        opening = await self.call("session/resume", params)
+        session = self._sessions.get(session_id) or await self._follow(session_id)
+        session.opening = opening
+        return session
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method, standard or extension, and return its result."""
@@ -100,12 +108,14 @@ async def spawn(
     command: Sequence[str] = _THIS_ADAPTER,
     env: Mapping[str, str] | None = None,
     stderr: int | None = None,
+    capabilities: Mapping[str, Any] | None = None,
 ) -> AsyncIterator[Adapter]:
     """Run an adapter for the length of the block. Leaving cancels its turns and waits for it.
 
     `on_permission` gets the params of `session/request_permission` and returns an `optionId`,
     or None to reject. Without it every request is rejected. `stderr` is a file descriptor for the
-    adapter's and the agent's diagnostics, by default the caller's own.
+    adapter's and the agent's diagnostics, by default the caller's own. `capabilities` are
+    further `clientCapabilities`.
     """
     lists = {"agent": agent, "plugins": plugins, "args": args, "command": command}
     for name, words in lists.items():
@@ -118,8 +128,10 @@ async def spawn(
         async with run_child(argv, env, stderr) as child, anyio.create_task_group() as tasks:
             connection = AdapterConnection(child, tasks, on_permission)
             try:
-                await connection.peer.request("initialize", {"protocolVersion": PROTOCOL_VERSION})
-                yield Adapter(connection, child.process.pid)
+                offer: Json = {"protocolVersion": PROTOCOL_VERSION}
+                offer |= {"clientCapabilities": dict(capabilities)} if capabilities else {}
+                initialized = await connection.peer.request("initialize", offer)
+                yield Adapter(connection, child.process.pid, initialized)
             finally:
                 connection.hang_up("The adapter was stopped when its `async with` block ended.")
                 tasks.cancel_scope.cancel()

@@ -24,6 +24,8 @@ class Session:
 
     def __init__(self, connection: AdapterConnection, follower: Follower) -> None:
         self.id = follower.session_id
+        self.opening: Json = {}
+        """The reply that opened it, with the modes and options of that time."""
         self._connection = connection
         self._follower = follower
         self._mirror = follower.mirror

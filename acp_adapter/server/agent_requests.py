@@ -18,6 +18,7 @@ from acp_projections.event_types import Decider
 from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import INTERNAL_ERROR, REQUEST_CANCELLED, RequestCancelled, RpcError
+from acp_wire.models import EXTENSION_NAME
 
 # A request follows the updates before it, and sees other windows' rules, unless the store is slow.
 _STORE_PATIENCE_SECONDS = 0.25
@@ -114,6 +115,7 @@ class AgentRequests:
             told = {
                 "title": "Refused without asking, by this session's rules",
                 "description": title,
+                "_meta": {EXTENSION_NAME: {"rejected": as_object(call.params.get("toolCall"))}},
             }
             self._view.show_unlogged({"sessionUpdate": "notice", "severity": "info", **told})
             return {"outcome": rejection(call.params)}, "preset"
