@@ -9,7 +9,7 @@ import time
 from tests.benchmarks import docs, report
 from tests.benchmarks.bench import Bench, progress
 from tests.benchmarks.machine import file_system
-from tests.benchmarks.measures import agent_work, big_jobs, delays, fleet, growth, relaying
+from tests.benchmarks.measures import agent_work, big_jobs, delays, fleet, growth, relaying, versions
 from tests.benchmarks.program import Failure
 from tests.benchmarks.results import Target
 
@@ -18,7 +18,7 @@ MEASURES = {
     for measure in (
         *(relaying.flood, relaying.memory, relaying.lone, relaying.start),
         *(agent_work.tools, agent_work.spaced, agent_work.captures, agent_work.disk),
-        *(agent_work.cumulative, agent_work.paced, agent_work.idle),
+        *(agent_work.cumulative, agent_work.paced, agent_work.idle, versions.versions),
         *(growth.size, growth.tail, growth.listing, growth.load, growth.fork, growth.handover),
         *(delays.interrupt, delays.windows, big_jobs.stalls, fleet.fleet),
     )

@@ -41,6 +41,8 @@ class Program:
 
     def __init__(self, command, home, env=None):
         self.home = str(home)
+        self.version = 1
+        """Of ACP, as this client will speak it."""
         self.bytes_read = self.bytes_written = 0
         self.replies = {}
         self._ids = itertools.count()
@@ -93,7 +95,11 @@ class Program:
         return reply.result, reply.arrived - started
 
     def initialize(self):
-        return self.reply(self.ask("initialize", protocolVersion=1, clientCapabilities={}))
+        info = {"name": "bench", "version": "1"}
+        offer = {"clientCapabilities": {}} if self.version == 1 else {"info": info}
+        reply = self.reply(self.ask("initialize", protocolVersion=self.version, **offer))
+        require(reply.result["protocolVersion"] == self.version, f"Another version: {reply.result}")
+        return reply
 
     def new_session(self):
         return self.call("session/new", cwd=self.home, mcpServers=[])["sessionId"]
@@ -108,8 +114,12 @@ class Program:
         )
 
     def finish(self, prompt, stop_reason="end_turn"):
-        """Wait for a prompt's reply, and return when it came."""
+        """Wait for the end of a prompt's turn, and return when it came."""
         reply = self.reply(prompt)
+        if "messageId" in reply.result:
+            read_until(lambda: self.has_read(b'"stopReason":'), self)
+            require(self.has_read(b'"stopReason":"%b"' % stop_reason.encode()), "Another ending.")
+            return self._reads[-1][0]
         require(reply.result["stopReason"] == stop_reason, f"Not {stop_reason}: {reply.result}")
         return reply.arrived
 

@@ -45,7 +45,7 @@ def gist(update):
     if kind == "agent_message_chunk":
         return [update["content"].get("text")]
     texts = [item.get("content", {}).get("text", "") for item in update.get("content") or []]
-    return [(kind, update["toolCallId"], sum(map(len, texts)))]
+    return [(update["toolCallId"], update.get("status"), sum(map(len, texts)))]
 
 
 def check(program, expected):
@@ -92,6 +92,15 @@ def file_reads(count):
         yield {"sessionUpdate": "tool_call", **call, **opening}
         yield {"sessionUpdate": "tool_call_update", **call, **named, "locations": [{"path": path}]}
         yield {"sessionUpdate": "tool_call_update", **call, **done}
+
+
+def in_version_2(updates):
+    """Chunks and tool calls. Each chunk is a message."""
+    for number, update in enumerate(updates):
+        if "toolCallId" in update:
+            yield {**update, "sessionUpdate": "tool_call_update"}
+        else:
+            yield {**update, "messageId": f"msg_{number:024d}"}
 
 
 def long_outputs(count, chars):

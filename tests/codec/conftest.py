@@ -15,7 +15,7 @@ def window(tmp_path, received):
         options = ["--protocol", agent, "--record", received.path, *options]
         command = adapter_command(tmp_path / "store", options)
         editor = editors.enter_context(VersionedEditor(command, tmp_path, version))
-        editor.greeting = editor.initialize(capabilities)
+        editor.initialize(capabilities)
         return editor
 
     with ExitStack() as editors:

@@ -41,7 +41,7 @@ def test_the_agent_is_asked_for_the_editors_version_first(window, received, vers
     assert editor.turn(session, "crash")["code"] == -32603
     assert editor.turn(session, "say Back.") == "end_turn"
 
-    assert editor.greeting["protocolVersion"] == version
+    assert editor.initialized["protocolVersion"] == version
     versions = [params["protocolVersion"] for params in received.params("initialize")]
     assert versions == [*asked, asked[-1]]
 
@@ -132,7 +132,7 @@ def test_login_servers_options_commands_list_and_fork(window, received, tmp_path
     server = {"name": "s", "command": sys.executable, "args": [], "env": []}
     servers = [server | ({"type": "stdio"} if version == 2 else {})]
     assert editor.error("session/new", cwd=editor.cwd, mcpServers=[])["code"] == -32000
-    [method] = editor.greeting["authMethods"]
+    [method] = editor.initialized["authMethods"]
     login = "auth/login" if version == 2 else "authenticate"
 
     editor.call(login, methodId=method.get("id") or method["methodId"])

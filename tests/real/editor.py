@@ -1,6 +1,7 @@
 """The scripted editor. It needs only standard ACP, so it drives an agent and the adapter alike."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tests.support.editor import Editor
@@ -57,13 +58,7 @@ class ScriptedEditor(Editor):
         self.choose("allow_once")
 
     def choose(self, kind):
-        """Agents name their permission options as they like, so pick by kind."""
-
-        def pick(request):
-            option = next(each for each in request["options"] if each["kind"] == kind)
-            return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
-
-        self.answers[PERMISSION] = pick
+        self.answers[PERMISSION] = partial(pick, kind)
 
     def start(self, method, /, **params):
         id = super().start(method, **params)
@@ -89,6 +84,12 @@ class ScriptedEditor(Editor):
             Received(message.get("method") or self._methods[message["id"]], message)
             for message in self.received
         ]
+
+
+def pick(kind, request):
+    """Agents name their permission options as they like, so pick by kind."""
+    option = next(each for each in request["options"] if each["kind"] == kind)
+    return {"outcome": {"outcome": "selected", "optionId": option["optionId"]}}
 
 
 def start_slow_turn(session, keyword="SLOW"):

@@ -10,9 +10,9 @@ from tests.real.agents import URL
 from tests.real.editor import CAPABILITIES, ScriptedEditor
 from tests.real.install import CLIENTS, NODE
 from tests.real.mock_model import MockModel, last_input
-from tests.real.schema import violations
 from tests.real.variation import is_side_request
 from tests.support.editor import PATIENCE, adapter_command
+from tests.support.official import violations_of
 
 
 class Rig:
@@ -56,7 +56,11 @@ class Rig:
         with ScriptedEditor(self.prepared(agent, command), self.project) as editor:
             editor.initialize(offered | (capabilities or {}))
             yield editor
-        broken = violations(editor.transcript(), unstable=bool(capabilities))
+        broken = [
+            violation
+            for item in editor.transcript()
+            for violation in violations_of(item.message, item.method, 1, stable=not capabilities)
+        ]
         assert not broken, broken
 
     def run(self, agent, *command, input=""):

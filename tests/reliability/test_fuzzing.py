@@ -224,7 +224,7 @@ def test_updates_of_any_shape_end_no_turn_and_break_no_replay(stage, window):
     later = window().load(session)
     assert later.prompt("say handed over") == "handed over"
     assert later.values().keys() == set(
-        later.editor.greeting["agentCapabilities"]["_meta"]["acp-adapter"]["projections"]
+        later.editor.initialized["agentCapabilities"]["_meta"]["acp-adapter"]["projections"]
     )
     assert faults(later.events()) == []
 

@@ -26,7 +26,7 @@ def test_without_projections_the_block_and_frames_are_absent_and_all_else_works(
     session.prompt("/plan")
     assert '"plan"' in session.prompt("settings")
     assert "projections" not in session.call("session.history")
-    assert editor.greeting["agentCapabilities"]["_meta"]["acp-adapter"]["projections"] == []
+    assert editor.initialized["agentCapabilities"]["_meta"]["acp-adapter"]["projections"] == []
     assert session.frames("session/event")
     assert session.frames("session/projection") == []
 

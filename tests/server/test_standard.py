@@ -18,7 +18,7 @@ def option(options, id):
 
 def test_all_that_an_editor_receives_fits_the_official_schema(window):
     first, second = window("--commands", "review", "--early"), window()
-    official("InitializeResponse").validate(first.greeting)
+    official("InitializeResponse").validate(first.initialized)
     first.answers["session/request_permission"] = ALLOW
     session = first.new()
     official("NewSessionResponse").validate(session.reply)
@@ -75,7 +75,7 @@ def test_capabilities_pass_even_if_unknown(window, tmp_path, received):
     editor = window("--record", received.path, capabilities=offered)
     [asked] = received.params("initialize")
     assert asked["clientCapabilities"] == offered | {"session": {"cursors": {}, "compaction": {}}}
-    capabilities = editor.greeting["agentCapabilities"]
+    capabilities = editor.initialized["agentCapabilities"]
     ours = {"list", "resume", "close", "delete", "fork", "title", "archive", "status"}
     assert set(capabilities["sessionCapabilities"]) == ours
     assert capabilities["promptCapabilities"]["image"] is True

@@ -144,8 +144,8 @@ class Editor:
 
     def initialize(self, capabilities=None):
         offered = CAPABILITIES if capabilities is None else capabilities
-        self.greeting = self.call("initialize", protocolVersion=1, clientCapabilities=offered)
-        return self.greeting
+        self.initialized = self.call("initialize", protocolVersion=1, clientCapabilities=offered)
+        return self.initialized
 
     def new(self, **params):
         reply = self.call("session/new", **{"cwd": self.cwd, "mcpServers": [], **params})

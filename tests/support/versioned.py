@@ -31,9 +31,11 @@ class VersionedEditor(Editor):
         if self.version == 1:
             return super().initialize(capabilities or {})
         info = {"name": "test", "version": "1"}
-        return self.call(
-            "initialize", protocolVersion=2, info=info, capabilities=capabilities or {}
+        offered = capabilities or {}
+        self.initialized = self.call(
+            "initialize", protocolVersion=2, info=info, capabilities=offered
         )
+        return self.initialized
 
     def reopen(self, session):
         """With a replay."""

@@ -21,11 +21,11 @@ from tests.support.postgres import execute
 CALL_RATE = "Tool calls a second"
 
 _SIDES = (NO_RELAY, ADAPTER, ON_POSTGRES, PYTHON_RELAY, TYPESCRIPT_RELAY)
-_CALLS = 800
+CALLS = 800
 
 
 def tools(bench):
-    count = bench.size(_CALLS)
+    count = bench.size(CALLS)
     reads = bench.shared(_file_reads, count)
     rates = _rates(bench, CALL_RATE, _SIDES, count, [reads])
     yield from rates.values()
@@ -57,7 +57,7 @@ def captures(bench):
 
 
 def disk(bench):
-    count = bench.size(_CALLS)
+    count = bench.size(CALLS)
     store, session, wire = _recorded(bench, [bench.shared(_file_reads, count)])
     measure, parent = f"Size of a turn of {count} file reads", size_of(store)
     yield from _sizes(measure, parent, wire)
@@ -124,14 +124,19 @@ def _file_reads(bench, count):
     return script(bench, workloads.file_reads(count))
 
 
+def warm_seconds(program, warm_up, scripts):
+    """What these turns take, after another in a session of its own."""
+    with program:
+        program.initialize()
+        _play(program, program.new_session(), [warm_up])
+        return _play(program, program.new_session(), scripts)
+
+
 def _rates(bench, measure, sides, count, scripts, rounds=5):
     warm_up = bench.shared(_file_reads, 10)
 
     def rate(start):
-        with start(agent=REPLAY_AGENT) as program:
-            program.initialize()
-            _play(program, program.new_session(), [warm_up])
-            return count / _play(program, program.new_session(), scripts)
+        return count / warm_seconds(start(agent=REPLAY_AGENT), warm_up, scripts)
 
     return figures(measure, "", bench.interleave(rounds, bench.sides(*sides), rate))
 

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from tests.benchmarks.chunks import check_stream, clock_readings, delays_ms, streamed_text
-from tests.benchmarks.program import MB, require
+from tests.benchmarks.program import MB
 from tests.benchmarks.results import Figure, Target, figures
 from tests.benchmarks.sides import (
     ADAPTER,
@@ -24,7 +24,7 @@ START = "Spawn to the reply to `initialize`"
 MOST_MB = 80
 
 _SIDES = (NO_RELAY, ADAPTER, ON_POSTGRES, PYTHON_RELAY, TYPESCRIPT_RELAY)
-_FLOOD_CHUNKS = 100_000
+FLOOD_CHUNKS = 100_000
 
 
 class Run(NamedTuple):
@@ -42,8 +42,8 @@ def warm_session(program):
 
 
 def flood(bench):
-    count = bench.size(_FLOOD_CHUNKS)
-    runs = bench.interleave(5, bench.sides(*_SIDES), lambda start: _flood(start, count))
+    count = bench.size(FLOOD_CHUNKS)
+    runs = bench.interleave(5, bench.sides(*_SIDES), lambda start: flood_run(start, count))
     rates = figures(RATE, "", runs, attrgetter("value"))
     yield from rates.values()
     relay = rates[PYTHON_RELAY].median
@@ -56,8 +56,8 @@ def flood(bench):
 
 
 def memory(bench):
-    count = bench.size(10 * _FLOOD_CHUNKS)
-    runs = bench.interleave(3, bench.sides(ADAPTER), lambda start: _flood(start, count))
+    count = bench.size(10 * FLOOD_CHUNKS)
+    runs = bench.interleave(3, bench.sides(ADAPTER), lambda start: flood_run(start, count))
     yield from _flood_memory(runs, count)
 
 
@@ -107,12 +107,11 @@ def start(bench):
 def _start(starter):
     with starter() as program:
         reply = program.initialize()
-        require(reply.result["protocolVersion"] == 1, f"Not ACP 1: {reply.result}")
         program.new_session()
         return Run((reply.arrived - program.spawned) * 1000, program.peak_mb())
 
 
-def _flood(starter, count):
+def flood_run(starter, count):
     with starter() as program:
         session = warm_session(program)
         started = time.monotonic()

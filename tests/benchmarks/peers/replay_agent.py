@@ -1,7 +1,8 @@
 """An agent that sends the updates in a file, one a line. Its prompt is `STYLE MS FILE`.
 
 STYLE is `compact` or `spaced`, for the JSON around each update. With MS above 0 it pauses after
-each line, and with MS below 0 it writes many lines at once.
+each line, and with MS below 0 it writes many lines at once. With the argument `2` it speaks
+only ACP 2.
 """
 
 import itertools
@@ -9,6 +10,8 @@ import json
 import sys
 import time
 
+VERSION = 2 if sys.argv[1:] == ["2"] else 1
+INFO = {"name": "replay", "version": "1"}
 SEPARATORS = {"compact": (",", ":"), "spaced": (", ", ": ")}
 
 
@@ -27,23 +30,45 @@ def play(session, script):
                 time.sleep(pause)
 
 
-def answer(method, params):
-    match method:
-        case "initialize":
-            return {"protocolVersion": 1, "agentInfo": {"name": "replay", "version": "1"}}
-        case "session/new":
-            return {"sessionId": f"{next(sessions):036d}"}
-        case "session/prompt":
+def send(**fields):
+    output.write(json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n")
+    output.flush()
+
+
+def take_turn_in_version_2(id, session, prompt):
+    def tell(kind, **members):
+        update = {"sessionUpdate": kind, **members}
+        send(method="session/update", params={"sessionId": session, "update": update})
+
+    send(id=id, result={"messageId": f"prompt-{id}"})
+    tell("user_message", messageId=f"prompt-{id}", content=prompt)
+    tell("state_update", state="running")
+    play(session, prompt[-1]["text"])
+    tell("state_update", state="idle", stopReason="end_turn")
+
+
+def answer(id, method, params):
+    match method, VERSION:
+        case "initialize", 1:
+            send(id=id, result={"protocolVersion": 1, "agentInfo": INFO})
+        case "initialize", 2 if params["protocolVersion"] == 1:
+            send(id=id, error={"code": -32022, "message": "Unsupported protocol version"})
+        case "initialize", 2:
+            offer = {"info": INFO, "capabilities": {"session": {}}}
+            send(id=id, result={"protocolVersion": 2, **offer})
+        case "session/new", _:
+            send(id=id, result={"sessionId": f"{next(sessions):036d}"})
+        case "session/prompt", 1:
             play(params["sessionId"], params["prompt"][-1]["text"])
-            return {"stopReason": "end_turn"}
-    return {}
+            send(id=id, result={"stopReason": "end_turn"})
+        case "session/prompt", 2:
+            take_turn_in_version_2(id, params["sessionId"], params["prompt"])
+        case _:
+            send(id=id, result={})
 
 
 sessions = itertools.count()
 with open(1, "wb", buffering=64 * 1024) as output:
     for request in map(json.loads, sys.stdin.buffer):
         if "id" in request:
-            result = answer(request["method"], request.get("params"))
-            reply = {"jsonrpc": "2.0", "id": request["id"], "result": result}
-            output.write(json.dumps(reply).encode() + b"\n")
-            output.flush()
+            answer(request["id"], request["method"], request.get("params"))

@@ -60,7 +60,7 @@ def connect(tmp_path):
             if version == 1:
                 editor.initialize(capabilities)
             else:
-                editor.greeting = editor.call("initialize", protocolVersion=2, info=INFO)
+                editor.initialized = editor.call("initialize", protocolVersion=2, info=INFO)
             return editor
 
         yield connect

@@ -169,7 +169,7 @@ def test_the_mode_is_an_option(session):
 
 def test_login_logout_and_typed_commands(connect, tmp_path):
     editor = connect("--auth", "--commands", "review")
-    editor.call("auth/login", methodId=editor.greeting["authMethods"][0]["methodId"])
+    editor.call("auth/login", methodId=editor.initialized["authMethods"][0]["methodId"])
     command = {"type": "command", "name": "review", "input": {"type": "text"}}
     expect("the reply", editor.new().reply, {"availableCommands": [command]})
     editor.call("auth/logout")
