@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from acp_adapter.session import inputs as on
+from acp_projections.subagents import unwrapped
 from acp_projections.work import Work
 from acp_wire.acp import chunk, text_block
 from acp_wire.codec import Json, as_object, as_text
@@ -78,7 +79,7 @@ class Encoder:
 
     def relayed(self, update: Json, params: Json) -> Iterator[tuple[Json, Json]]:
         """An update of this window's agent, with the further members of its notification."""
-        if update != UNTRANSLATED:
+        if unwrapped(update)[1] != UNTRANSLATED:
             self._note(update)
             yield update, {key: value for key, value in params.items() if key != ORIGINAL}
 

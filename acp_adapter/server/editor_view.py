@@ -140,7 +140,7 @@ class EditorView:
         self._shown_mode, self._shown_options = mode, options
 
     def correct_settings(self) -> None:
-        """After an opening reply: what the agent said before its settings were restored is stale."""
+        """What the agent said before its settings were restored follows the opening reply."""
 
         def corrections() -> list[Json]:
             now: list[Json] = [

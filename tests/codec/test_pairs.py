@@ -298,8 +298,8 @@ def test_a_terminal_that_is_lost_with_its_agent_exits_before_it_leaves_the_backg
 
 
 @pairs
-def test_the_last_word_on_an_option_is_the_restored_value(window, tmp_path, version, agent):
-    editor = window(version, agent, "--early", "--can", "resume", "--state", tmp_path / "state")
+def test_the_last_word_on_an_option_is_the_restored_value(window, version, agent):
+    editor = window(version, agent, "--early", "--fail-load", -32002)
     session = editor.new()
     choose(session, "model", "large")
     editor.turn(session, "say Hi.")

@@ -15,7 +15,8 @@ class VersionedEditor(Editor):
 
     def __exit__(self, *details):
         super().__exit__(*details)
-        assert violations(self.sent, self.received, self.version) == []
+        broken = violations(self.sent, self.received, self.version)
+        assert not broken, broken
 
     def send(self, message):
         self.sent.append(message)

@@ -30,7 +30,7 @@ def encode(item: Json) -> Json | None:
     name, hunks = _quoted(path), "".join(_hunks(as_text(old), as_text(item.get("newText"))))
     label = name + "\t" * (" " in name)  # as git marks the end of such a name
     head = f"diff --git {name} {name}\n" + "new file mode 100644\n" * (old is None)
-    sides = f"--- {'/dev/null' if old is None else label}\n+++ {label}\n" if hunks else ""
+    sides = f"--- {'/dev/null' if old is None else label}\n+++ {label}\n"
     patch = {"format": "git_patch", "text": head + sides + hunks}
     return {
         **without(item, "path", "oldText", "newText"),

@@ -86,7 +86,7 @@ class Encoder(v1.Encoder):
                 yield wrapped(as_text(update.get("sessionId")), state)
 
     def replayed(self, updates: Iterable[Json]) -> Iterator[Json]:
-        """A message is emptied first, since the editor may have it already, even under another id."""
+        """A message is emptied first, since the editor may have it, even under another id."""
         while self._outdated:
             child, kind, id = self._outdated.pop()
             yield wrapped(child, _emptied(kind, id))
