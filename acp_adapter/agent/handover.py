@@ -1,14 +1,8 @@
-"""What comes before a prompt goes out: plugins' hooks, the hand-over and the runtime context."""
+"""What comes before a prompt goes out: the hand-over and the runtime context."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
-import anyio
+from collections.abc import Iterator
 
 from acp_adapter.agent.sessions import AgentSession
-from acp_adapter.plugin import AgentView
-from acp_adapter.plugin.faults import plugin_of
-from acp_adapter.plugin.watchdog import HANDLER_SECONDS, unwatched, watched
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import Claim, EventLog, LogWriter
 from acp_adapter.session.recorder import user_message
@@ -20,15 +14,6 @@ from acp_projections.runtime_context import next_context
 from acp_projections.surface import SURFACE, SURFACE_TYPES
 from acp_wire.acp import text_block
 from acp_wire.codec import Json
-
-
-async def run_turn_hooks(log: AsyncLog, claim: Claim, session: AgentSession | None) -> None:
-    turn = _StartingTurn(log, claim, session)
-    for hook in log.plugins.turn_hooks:
-        with log.faults.isolating(hook), anyio.move_on_after(HANDLER_SECONDS) as deadline:
-            await watched(hook(turn))
-        if deadline.cancelled_caught:
-            log.faults.report(f"{plugin_of(hook)} held up a turn for {HANDLER_SECONDS} s.")
 
 
 async def blocks_ahead(
@@ -116,26 +101,3 @@ def _announcement(missed: HandOver, agent: str) -> str:
     count = "1 earlier message" if missed.messages == 1 else f"{missed.messages} earlier messages"
     rest = "" if missed.complete else "; more did not fit and was left out"
     return f"Hand-over: {agent} had not seen {count}, which it now gets as text{rest}."
-
-
-class _StartingTurn:
-    """Plugins see it as `Turn`."""
-
-    def __init__(self, log: AsyncLog, claim: Claim, session: AgentSession | None) -> None:
-        self.session_id, self.value, self.state = log.session_id, log.value, log.state
-        self._log = log
-        self._claim = claim
-        self._session = session
-
-    @property
-    def agent(self) -> AgentView | None:
-        return self._log.agent
-
-    async def append(self, type: str, data: Mapping[str, Any]) -> int:
-        work = self._log.write(lambda writer: writer.append(type, data), claim=self._claim)
-        return await unwatched(work)
-
-    async def choose(self, setting: str, value: str | bool) -> bool:
-        if self._session is None:
-            return False
-        return await unwatched(self._session.try_choose(setting, value, "plugin"))

@@ -8,6 +8,7 @@ from acp_wire.codec import Json
 from acp_wire.models import CommandInfo
 
 Verdict = Literal["allow", "reject"]
+Outcome = Literal["completed", "aborted", "max-tokens", "blocked", "error", "interrupted"]
 
 
 class AgentRequest(NamedTuple):
@@ -41,6 +42,10 @@ class SessionView(Protocol):
     def session_id(self) -> str: ...
 
     @property
+    def cwd(self) -> str:
+        """The session's folder."""
+
+    @property
     def agent(self) -> AgentView | None:
         """None until this window has opened a session of the agent."""
 
@@ -60,12 +65,34 @@ class Log(SessionView, Protocol):
     def notice(self, text: str) -> None:
         """Add a line for the user to the transcript. No model sees it."""
 
+    def cancel_turn(self) -> bool:
+        """Have the running turn cancelled after the commit, in any window. False if none runs."""
 
-class Turn(SessionView, Protocol):
-    """A turn whose prompt the agent has not got yet."""
+
+class _OpenTurn(SessionView, Protocol):
+    @property
+    def number(self) -> int: ...
 
     async def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Commit an event, and give its seq."""
+
+    async def notice(self, text: str) -> None:
+        """Commit a line for the user."""
+
+
+class EndingTurn(_OpenTurn, Protocol):
+    """A turn that the agent is done with. Only its `turn/end` is still to be logged."""
+
+    @property
+    def outcome(self) -> Outcome:
+        """The `reason.kind` of that event."""
+
+
+class Turn(_OpenTurn, Protocol):
+    """A turn whose prompt the agent has not got yet."""
+
+    async def cancel_turn(self) -> bool:
+        """End it as cancelled. The hook is stopped too."""
 
     async def choose(self, setting: str, value: str | bool) -> bool:
         """Have the agent change a setting. False if it would not."""
@@ -84,6 +111,9 @@ class Invocation(SessionView, Protocol):
 
     async def append(self, type: str, data: Mapping[str, Any]) -> int:
         """Commit an event, and give its seq."""
+
+    async def cancel_turn(self) -> bool:
+        """Have the running turn cancelled, in any window. False if none runs."""
 
     def messages(self) -> list[Json]:
         """The conversation as a model should see it, frozen."""

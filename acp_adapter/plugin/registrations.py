@@ -1,9 +1,19 @@
 """All that plugins have registered, as the host reads it."""
 
+import re
 from collections.abc import Awaitable, Callable
 from typing import Any, NamedTuple
 
-from acp_adapter.plugin.api import AgentRequest, Invocation, Log, SessionView, Turn, Verdict
+from acp_adapter.plugin.api import (
+    AgentRequest,
+    EndingTurn,
+    Invocation,
+    Log,
+    SessionView,
+    Turn,
+    Verdict,
+)
+from acp_adapter.plugin.names import Names
 from acp_adapter.plugin.settings import AgentView
 from acp_adapter.plugin.table import Table
 from acp_projections import Event, Registry
@@ -17,6 +27,8 @@ HOST_UNITS = (WORK, SURFACE, BINDINGS, CHOICES)
 
 _HOST_PREFIXES = ("acp/", "adapter/", "agent/", "aside/", "command/", "step/", "tool/", "turn/")
 _HOST_TYPES = SURFACE_TYPES | {"permission/asked", "permission/decided"}
+# The first release refused these to plugins, so the built-ins since then can take no name in use.
+_BUILT_IN_TYPE = re.compile(r"adapter/[^/]+/.+")
 
 CommandHandler = Callable[[Invocation], Awaitable[str | None]]
 MethodHandler = Callable[[Invocation, Any], Awaitable[Any]]
@@ -27,6 +39,8 @@ SettingsHook = Callable[[Log, AgentView], None]
 ImportHook = Callable[[Log], None]
 ForkHook = Callable[[Log], None]
 TurnHook = Callable[[Turn], Awaitable[None]]
+TurnEndHook = Callable[[EndingTurn], Awaitable[None]]
+PromptHook = Callable[[Log, list[Json]], str | None]
 RequestHook = Callable[[SessionView, AgentRequest], Verdict | None]
 Rewrite = Callable[[Json], Json | None]
 Show = Callable[[Any], Json | None]
@@ -38,6 +52,8 @@ class Command(NamedTuple):
     handler: CommandHandler
     hint: str | None
     yields_to_agent: bool
+    moves_for_agent: bool = False
+    """An agent's command of this name keeps it, and this one is offered under another."""
 
 
 class Method(NamedTuple):
@@ -63,6 +79,7 @@ class Option(NamedTuple):
 
 class Registrations:
     def __init__(self) -> None:
+        self.names = Names()
         self.units = Registry()
         for unit in HOST_UNITS:
             self.units.register(unit)
@@ -79,6 +96,8 @@ class Registrations:
         self.import_hooks = Table[ImportHook]("hook")
         self.fork_hooks = Table[ForkHook]("hook")
         self.turn_hooks = Table[TurnHook]("hook")
+        self.turn_end_hooks = Table[TurnEndHook]("hook")
+        self.prompt_hooks = Table[PromptHook]("hook")
         self.request_hooks = Table[RequestHook]("hook")
         self.problems: dict[str, str] = {}
         """By plugin, why it failed to load, in words for the user."""
@@ -94,5 +113,5 @@ def check_plugin_event_type(type: str) -> None:
     """The events that frame turns, commands and messages are the host's alone to write."""
     if not isinstance(type, str) or not type or not type.isprintable():
         raise ValueError("an event's type must be a name in printable characters")
-    if type in _HOST_TYPES or type.startswith(_HOST_PREFIXES):
+    if type in _HOST_TYPES or (type.startswith(_HOST_PREFIXES) and not _BUILT_IN_TYPE.match(type)):
         raise ValueError(f"only the adapter writes events of the type {type!r}")

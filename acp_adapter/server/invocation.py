@@ -40,7 +40,7 @@ class Invocation:
         command_id: str = "",
         before: int | None = None,
     ) -> None:
-        self.session_id, self.messages = log.session_id, log.messages
+        self.session_id, self.cwd, self.messages = log.session_id, log.cwd, log.messages
         self.args = match.args if match else ""
         self.last_reply: Reply | None = None
         self._request = request
@@ -126,6 +126,9 @@ class Invocation:
             return writer.append(type, data)
 
         return await self._act(self._log.write(write))
+
+    async def cancel_turn(self) -> bool:
+        return await self._act(self._log.write(LogWriter.cancel_turn))
 
     async def prompt(self, text: str, *, injected: bool = False) -> Reply:
         by_plugin = MessageSource(kind="plugin", plugin=EXTENSION_NAME)

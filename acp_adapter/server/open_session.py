@@ -5,6 +5,7 @@ import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count
 from typing import Any, cast
 
@@ -15,16 +16,17 @@ from acp_adapter.agent import handover
 from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.sessions import AgentSession, AgentSessions
 from acp_adapter.agent.supervisor import Agent
+from acp_adapter.plugin import Outcome
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_requests import AgentRequests
 from acp_adapter.server.editor_view import EditorView
 from acp_adapter.server.prompt_keys import PromptKeys
 from acp_adapter.session import effects as do
+from acp_adapter.session import hooks, repair
 from acp_adapter.session import inputs as on
-from acp_adapter.session import repair
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.commit import Committer
-from acp_adapter.session.event_log import LONGEST_RUN, Appended, Claim, EventLog
+from acp_adapter.session.event_log import LONGEST_RUN, Appended, Claim, EventLog, LogWriter
 from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
 from acp_adapter.session.machine import Machine
 from acp_adapter.session.recorder import user_message
@@ -33,7 +35,7 @@ from acp_adapter.wakeup import Wakeup
 from acp_projections import event_types as types
 from acp_projections.work import WORK
 from acp_wire.codec import Json
-from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, RequestCancelled, RpcError
+from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, Conflict, RequestCancelled, RpcError
 from acp_wire.limits import MIB
 
 logger = logging.getLogger(__name__)
@@ -62,7 +64,8 @@ class OpenSession:
         self.log = log
         self.agent_sessions = AgentSessions(agent, log, self, params) if agent else None
         describe = agent.describe if agent else _plain
-        self.machine = Machine(bool(agent), log.last_seq < 0, describe, log.plugins.has_update_hook)
+        hooked = log.plugins.has_update_hook, lambda: any(log.plugins.turn_end_hooks)
+        self.machine = Machine(bool(agent), log.last_seq < 0, describe, *hooked)
         self.view = EditorView(
             log, editor, version, initialize, lambda: self.machine.settings, tasks
         )
@@ -150,6 +153,8 @@ class OpenSession:
                 self._tasks.start_soon(self._open_turn, prompt, self._turn_job)
             case do.PrepareTurn(is_command):
                 self._turn_job = self._start(lambda: self._prepare(is_command), on.TurnFailed)
+            case do.FinishTurn(outcome):
+                self._start(partial(self._finish, outcome), lambda _: on.TurnFinished())
             case do.StopTurnJob():
                 self._turn_job.cancel()
             case do.ReleaseTurn() if claim := self.log.claim:
@@ -260,9 +265,9 @@ class OpenSession:
                 is_ours = not (current and current.is_bound) or current.hold_binding(log)
                 with log.write() as writer:
                     repair.close_turn(writer)
-                    start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
-                    said = user_message(prompt.blocks, prompt.source, prompt.id)
-                    writer.add(types.USER_MESSAGE(said, muted=prompt.params is not None))
+                    start = _log_prompt(writer, prompt)
+                if isinstance(start, Conflict):
+                    raise start
             except BaseException:
                 lease.release()
                 raise
@@ -283,16 +288,21 @@ class OpenSession:
                 self._check_agent_session(holds_binding)
                 outcome = on.TurnOpened(self.log.work["turn"], self.log.claim.start)
         self.dispatch(outcome)
+        self.log.heed_cancel()
 
     async def _prepare(self, is_command: bool) -> on.Input:
         log, claim = self.log, cast(Claim, self.log.claim)
         if (current := self.current) is None:
-            await handover.run_turn_hooks(log, claim, None)
+            await hooks.start_turn(log, claim, None)
             return on.Prepared([])
         await current.restore_choices()
-        await handover.run_turn_hooks(log, claim, current)
+        await hooks.start_turn(log, claim, partial(current.try_choose, by="plugin"))
         budget = self._hand_over_chars(log)
         return on.Prepared(await handover.blocks_ahead(log, claim, current, budget, is_command))
+
+    async def _finish(self, outcome: Outcome) -> on.Input:
+        await hooks.end_turn(self.log, cast(Claim, self.log.claim), outcome)
+        return on.TurnFinished()
 
     async def _open_agent_session(self, avoid: str | None) -> on.Input:
         await cast(AgentSessions, self.agent_sessions).open(avoid)
@@ -391,6 +401,19 @@ class _NoJob:
 
 
 _NO_JOB: anyio.CancelScope | _NoJob = _NoJob()
+
+
+def _log_prompt(writer: LogWriter, prompt: on.Prompt) -> int | Conflict:
+    """Gives the seq of `turn/start`. A refused prompt is not logged, so no agent ever gets it."""
+    is_typed = prompt.params is not None
+    if reason := hooks.refusal(writer, prompt.blocks):
+        if "commandId" not in prompt.source:  # a command logs its own error
+            writer.add(types.NOTICE({"text": f"A prompt was refused. {reason}"}, muted=is_typed))
+        return Conflict(reason)
+    start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
+    said = user_message(prompt.blocks, prompt.source, prompt.id)
+    writer.add(types.USER_MESSAGE(said, muted=is_typed))
+    return start
 
 
 def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:

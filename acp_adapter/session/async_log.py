@@ -60,6 +60,10 @@ class AsyncLog:
         return self.snapshot.last_seq
 
     @property
+    def cwd(self) -> str:
+        return self.snapshot.cwd
+
+    @property
     def fold(self) -> Fold:
         return self.snapshot.fold
 
@@ -164,6 +168,11 @@ class AsyncLog:
             with suppress(StoreError):
                 await self.run(EventLog.checkpoint, _CHECKPOINT_SECONDS)
 
+    def heed_cancel(self) -> None:
+        """Another window, or a plugin, cancels a turn through the session's row."""
+        if self.claim and (turn := self.snapshot.info.cancelled_turn) and turn == self.work["turn"]:
+            self.stop_turn()
+
     def _streamed(self, row: Row | None) -> bool:
         if row is not None:
             for listener in self.listeners:
@@ -176,6 +185,7 @@ class AsyncLog:
         for appended in log.take_appended():
             for listener in list(self.listeners):
                 listener.appended(appended)
+        self.heed_cancel()
 
     def _warn(self, problem: str) -> None:
         for listener in self.listeners:

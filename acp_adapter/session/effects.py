@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from acp_adapter.plugin import AgentView
+from acp_adapter.plugin import AgentView, Outcome
 from acp_adapter.session.inputs import Notified, Prompt
 from acp_projections.event_types import Draft, TurnEndReason
 from acp_projections.tool_call import ToolCall
@@ -75,6 +75,12 @@ class PrepareTurn(NamedTuple):
     """Restore settings, run hooks, log the hand-over. Outcome: `Prepared` or `TurnFailed`."""
 
     is_command: bool
+
+
+class FinishTurn(NamedTuple):
+    """Run the hooks at a turn's end. Outcome: `TurnFinished`."""
+
+    outcome: Outcome
 
 
 class StopTurnJob(NamedTuple):
@@ -150,7 +156,7 @@ class Reply(NamedTuple):
 
 
 Effect = (
-    (Commit | OpenTurn | PrepareTurn | StopTurnJob | ReleaseTurn)
+    (Commit | OpenTurn | PrepareTurn | FinishTurn | StopTurnJob | ReleaseTurn)
     | (OpenAgentSession | CloseAgentSession | AbandonAgentSession | SendPrompt | SendCancel)
     | (StartQuietTimer | WithdrawQuestions)
     | (ShowUnlogged | OfferCommands | ShowSettings | Notified | Reply)

@@ -80,6 +80,10 @@ class EventLog:
         return other
 
     @property
+    def cwd(self) -> str:
+        return self.info.cwd
+
+    @property
     def work(self) -> Work:
         return _work_of(self.fold, self.session_id)
 
@@ -147,8 +151,12 @@ class EventLog:
             writer = LogWriter(self)
             yield writer
             self.store.append(self.info.key, writer.rows)
+            if writer.cancelled_turn:
+                self.store.request_cancel(self.info.key, writer.cancelled_turn)
             if saves := writer.rows and (writer.saves_states or self.is_checkpoint_due(writer)):
                 checkpoints.save(self.store, self.info.key, writer.fold, writer.last_seq)
+        if writer.cancelled_turn:
+            self.info = self.info._replace(cancelled_turn=writer.cancelled_turn)
         if writer.rows:
             first, self.fold, self.last_seq = self.last_seq + 1, writer.fold, writer.last_seq
             self._news.append(
@@ -217,12 +225,13 @@ class LogWriter:
     def __init__(self, log: EventLog, at: int | None = None) -> None:
         self.log = log
         """As it was before the transaction."""
-        self.session_id, self.agent = log.session_id, log.agent
+        self.session_id, self.cwd, self.agent = log.session_id, log.cwd, log.agent
         self.fold, self.last_seq = log.fold.copy(), log.last_seq
         self.rows: list[Row] = []
         self.changes: list[Change] = []
         self.muted: set[int] = set()
         self.saves_states = False
+        self.cancelled_turn = 0
         self._time = at or now_ms()
         self._running_hooks: list[object] = []
         self._event_hooks = list(log.plugins.event_hooks)
@@ -252,6 +261,11 @@ class LogWriter:
     def notice(self, text: str) -> None:
         self.add(NOTICE({"text": str(text)}))
 
+    def cancel_turn(self) -> bool:
+        if is_running := self.work["turnStart"] is not None:
+            self.cancelled_turn = self.work["turn"]
+        return is_running
+
     def add(self, draft: Draft) -> int:
         row = Row.new(self.last_seq + 1, self._time, draft.type, draft.data, draft.surface_op)
         if draft.muted:
@@ -274,17 +288,20 @@ class LogWriter:
         else:
             self._add_row(Row.of_chunks(self.last_seq + 1, self._time, updates))
 
-    def run_hook(self, hook: Callable[..., None], *arguments: Any) -> None:
+    def run_hook(self, hook: Callable[..., object], *arguments: Any) -> object:
         """A hook does not hear of its own appends, or it could feed itself for ever."""
+        result = None
 
         def run() -> None:
+            nonlocal result
             with self.log.faults.isolating(hook):
-                hook(self, *arguments)
+                result = hook(self, *arguments)
 
         if hook not in self._running_hooks:
             self._running_hooks.append(hook)
             self.log.call_plugin(run)
             self._running_hooks.pop()
+        return result
 
     def _add_row(self, row: Row) -> list[Event]:
         """Gives the events if the fold has needed them."""

@@ -165,6 +165,10 @@ class TurnFailed(NamedTuple):
     error: RpcError
 
 
+class TurnFinished(NamedTuple):
+    """The hooks at the turn's end have run, or failed."""
+
+
 class Reopening(NamedTuple):
     binding: str
     agent: str
@@ -240,7 +244,7 @@ Input = (
     (Prompt | NeedAgent | Drain | Cancel | Withdraw | StopTurn | Outdated | Shutdown | Close)
     | (Updates | Notified | PermissionRequested | PermissionDecided | TerminalOutput | Steered)
     | (ChoiceSent | ChoiceAnswered | ChoiceRestored | AgentReplied | AgentSessionLost)
-    | (TurnBusy | TurnOpened | Prepared | TurnFailed)
+    | (TurnBusy | TurnOpened | Prepared | TurnFailed | TurnFinished)
     | (Reopening | AgentSessionOpened | Restored | OpenFailed)
     | (Committed | CommitFailed | LogChanged | QuietTimeout | CancelTimeout)
     | (NextPrompt | AgentWanted | AgentUnwanted | AgentReady | ReplayBegan | TurnClosed)

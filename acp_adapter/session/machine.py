@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from acp_adapter.plugin import AgentView
+from acp_adapter.plugin import AgentView, Outcome
 from acp_adapter.session import effects as do
 from acp_adapter.session import inputs as on
 from acp_adapter.session import settings, states
@@ -41,6 +41,7 @@ class Machine:
         log_is_empty: bool,
         describe: Callable[[RpcError], types.TurnError],
         has_hooks: Callable[[str], bool] = lambda update_kind: True,
+        has_end_hooks: Callable[[], bool] = lambda: True,
     ) -> None:
         """`describe` gives an error as the log may hold it, with no secret."""
         self.turn_state = TurnState.IDLE
@@ -49,7 +50,7 @@ class Machine:
         self.agent: AgentView | None = None
         self.children = Children()
         self._has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
-        self._has_hooks = has_hooks
+        self._has_hooks, self._has_end_hooks = has_hooks, has_end_hooks
         self._inbox: deque[on.Input] = deque()
         self._effects: list[do.Effect] = []
         self._outbox = Outbox()
@@ -85,7 +86,7 @@ class Machine:
         while following is not None:
             self._step(following)
             following = self._inbox.popleft() if self._inbox else self._due()
-        if commit := self._outbox.next_commit():
+        if commit := self._outbox.next_commit(self.turn_state is not states.FINISHING):
             effects.append(commit)
         return effects
 
@@ -264,14 +265,26 @@ class Machine:
             ):
                 whole, binding = turn.command is None, recorder.binding
                 data["delivered"] = {"binding": binding, "from": turn.start, "handedOver": whole}
+        self._finish(entries, kind)
         # This window's editor learns of an error from the prompt's reply.
-        entries.append(types.TURN_END(data, muted=True))
+        entries = [types.TURN_END(data, muted=True)]
         if turn.is_clear and kind == "completed":
             # What was cleared must reach no later agent, and Claude would resume from before it.
             entries.append(do.ClearSurface())
             if "commandId" not in turn.prompt.source:  # the agent may not know the command
                 entries.append(types.NOTICE({"text": _CLEARED}))
         self._log_end(entries)
+
+    def _finish(self, closing: list[do.Entry], outcome: Outcome) -> None:
+        """The hooks see all of the turn in the log. With none, its end takes one commit."""
+        if closing:
+            self._log_in_turn(closing)
+        if not self._has_end_hooks():
+            self._inbox.append(on.TurnFinished())
+        elif self._outbox.batches:
+            self._outbox.hold(do.FinishTurn(outcome), otherwise=None)
+        else:
+            self._effects.append(do.FinishTurn(outcome))
 
     def _judge_agent_session(self) -> None:
         """Replace one that keeps failing. If the next fails too, the fault lies elsewhere."""
@@ -548,8 +561,11 @@ class Machine:
         self._log(self.children.record(child, act) if is_childs else act(self._recorder))
 
     def _log_end(self, entries: Sequence[do.Entry]) -> None:
-        self._outbox.add(entries, self._recorder.binding, True, self._asides, ends_turn=True)
+        self._log_in_turn(entries, ends_turn=True)
         self._outbox.hold(on.TurnClosed(), otherwise=None)
+
+    def _log_in_turn(self, entries: Sequence[do.Entry], ends_turn: bool = False) -> None:
+        self._outbox.add(entries, self._recorder.binding, True, self._asides, ends_turn)
         self._asides = self._recorder.asides + self.children.asides
 
     def _after_commit(self, effect: do.Effect, otherwise: do.Effect | None = None) -> None:

@@ -186,8 +186,6 @@ class OpenLogs:
             try:
                 with reading_log(log.session_id):
                     await log.run(_catch_up if log.claim else EventLog.refresh)
-                if log.claim and log.snapshot.info.cancelled_turn == log.work["turn"]:
-                    log.stop_turn()
                 is_busy = log.work["turnStart"] is not None and log in self._holders
                 (self._busy.add if is_busy else self._busy.discard)(log)
             except DamagedLog as error:

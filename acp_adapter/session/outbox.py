@@ -43,8 +43,10 @@ class Outbox:
     def hold(self, effect: Held, otherwise: Effect | None) -> None:
         self.batches[-1].held.append((effect, otherwise))
 
-    def next_commit(self) -> Commit | None:
+    def next_commit(self, may_end_turn: bool = True) -> Commit | None:
         if self._is_sent or not self.batches:
+            return None
+        if self.batches[0].commit.ends_turn and not may_end_turn:
             return None
         self._is_sent = True
         return self.batches[0].commit

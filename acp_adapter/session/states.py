@@ -25,6 +25,7 @@ class TurnState(State):
     RUNNING = auto()  # the agent has the prompt
     CANCELLING = auto()  # the agent has the cancel
     FAILING = auto()  # the same, since the turn cannot be logged
+    FINISHING = auto()  # hooks run, and `turn/end` waits with all that follows it
     ENDING = auto()  # committing `turn/end`
     REPAIRING = auto()  # the same, from what the log holds
 
@@ -48,7 +49,7 @@ class Transition(NamedTuple):
 
 
 IDLE, STARTING, WAITING, WITHDRAWING, ATTACHING, PREPARING, *_ = TurnState
-*_, RUNNING, CANCELLING, FAILING, ENDING, REPAIRING = TurnState
+*_, RUNNING, CANCELLING, FAILING, FINISHING, ENDING, REPAIRING = TurnState
 CLOSED, OPENING, REPLAYING, RESTORING, READY, LATE_REPLAY = AgentState
 
 ANY = tuple(TurnState)
@@ -75,25 +76,26 @@ TRANSITIONS = [
         ([STARTING, WAITING], on.TurnOpened, ATTACHING, "note_turn"),
         ([STARTING, WAITING], on.TurnFailed, IDLE, "refuse_prompt"),
         ([STARTING, WAITING], on.StopTurn, WITHDRAWING, "stop_job"),
-        ([WITHDRAWING], on.TurnOpened, ENDING, "end_withdrawn"),
+        ([WITHDRAWING], on.TurnOpened, FINISHING, "end_withdrawn"),
         ([WITHDRAWING], on.TurnFailed, IDLE, "answer_prompt"),
         ([ATTACHING], on.AgentReady, PREPARING, "prepare_turn"),
-        ([ATTACHING], on.OpenFailed, ENDING, "end_unsent"),
-        ([ATTACHING, PREPARING], on.StopTurn, ENDING, "end_unsent"),
-        ([ATTACHING, PREPARING], on.AgentSessionLost, ENDING, "end_unsent"),
-        ([PREPARING], on.TurnFailed, ENDING, "end_unsent"),
+        ([ATTACHING], on.OpenFailed, FINISHING, "end_unsent"),
+        ([ATTACHING, PREPARING], on.StopTurn, FINISHING, "end_unsent"),
+        ([ATTACHING, PREPARING], on.AgentSessionLost, FINISHING, "end_unsent"),
+        ([PREPARING], on.TurnFailed, FINISHING, "end_unsent"),
         ([PREPARING], on.Prepared, RUNNING, "send_prompt"),
         ([RUNNING], on.StopTurn, CANCELLING, "send_cancel"),
-        ([RUNNING], on.AgentReplied, ENDING, "end_answered"),
-        ([RUNNING], on.AgentSessionLost, ENDING, "end_failed"),
+        ([RUNNING], on.AgentReplied, FINISHING, "end_answered"),
+        ([RUNNING], on.AgentSessionLost, FINISHING, "end_failed"),
         ([RUNNING], on.CommitFailed, FAILING, "fail_turn"),
-        ([CANCELLING], on.AgentReplied, ENDING, "end_cancelled"),
-        ([CANCELLING], on.AgentSessionLost, ENDING, "end_cancelled"),
+        ([CANCELLING], on.AgentReplied, FINISHING, "end_cancelled"),
+        ([CANCELLING], on.AgentSessionLost, FINISHING, "end_cancelled"),
         ([CANCELLING], on.CommitFailed, FAILING, "note_failure"),
         ([CANCELLING, FAILING], on.CancelTimeout, None, "abandon_agent_session"),
         ([FAILING], on.AgentReplied, REPAIRING, "repair_turn"),
         ([FAILING], on.AgentSessionLost, REPAIRING, "repair_turn"),
-        ([ENDING], on.CommitFailed, REPAIRING, "repair_failed_end"),
+        ([FINISHING], on.TurnFinished, ENDING, None),
+        ([FINISHING, ENDING], on.CommitFailed, REPAIRING, "repair_failed_end"),
         ([ENDING, REPAIRING], on.TurnClosed, IDLE, "release_turn"),
         ([REPAIRING], on.CommitFailed, IDLE, "leave_turn_open"),
         (

@@ -37,7 +37,8 @@ WAYS = {
     T.RUNNING: PROMPTED,
     T.CANCELLING: [*PROMPTED, on.StopTurn()],
     T.FAILING: FAILED,
-    T.ENDING: [*PROMPTED, REPLIED],
+    T.FINISHING: [*PROMPTED, REPLIED],
+    T.ENDING: [*PROMPTED, REPLIED, on.TurnFinished()],
     T.REPAIRING: [*FAILED, REPLIED],
     A.CLOSED: [],
     A.OPENING: [on.NeedAgent(0)],
@@ -158,9 +159,13 @@ OUTCOMES = st.sampled_from(
 class History(RuleBasedStateMachine):
     """Everything outside the machine happens in any order that the real outside could give."""
 
-    @initialize(has_agent=st.sampled_from([True] * 7 + [False]), running=st.booleans())
-    def begin(self, has_agent, running):
-        self.world = World(has_agent)
+    @initialize(
+        has_agent=st.sampled_from([True] * 7 + [False]),
+        running=st.booleans(),
+        has_end_hooks=st.booleans(),
+    )
+    def begin(self, has_agent, running, has_end_hooks):
+        self.world = World(has_agent, has_end_hooks)
         if running:
             self.world.ask(prompt)
             self.world.settle(until=TurnState.RUNNING)

@@ -38,12 +38,17 @@ def call(id, **fields):
 class World:
     """It checks each effect against what the log holds at that moment."""
 
-    def __init__(self, has_agent):
+    def __init__(self, has_agent, has_end_hooks=True):
         self._stack = ExitStack()
         folder = self._stack.enter_context(tempfile.TemporaryDirectory())
         store = self._stack.enter_context(closing(open_store(folder)))
         self.log = EventLog(store, store.create("session", "/", 0), Registrations())
-        self.machine = Machine(has_agent, True, lambda e: {"message": e.message, "code": "1"})
+        self.machine = Machine(
+            has_agent,
+            True,
+            lambda e: {"message": e.message, "code": "1"},
+            has_end_hooks=lambda: has_end_hooks,
+        )
         self.replies, self.answered, self.jobs, self.questions = [], [], [], []
         self.claim = self.binding = None
         self.prompted = self._is_stopped = self._has_failed = False
@@ -119,6 +124,10 @@ class World:
                 assert type(effect) not in map(type, self.jobs)
                 self.jobs.append(effect)
                 self._is_stopped &= not isinstance(effect, do.OpenTurn)
+            case do.FinishTurn():
+                assert self.log.work["turnStart"] == self.claim
+                assert do.Commit not in map(type, self.jobs)
+                self.jobs.append(effect)
             case do.StopTurnJob():
                 self._is_stopped = True
                 self._drop_jobs(do.PrepareTurn)
@@ -135,6 +144,7 @@ class World:
             case do.ReleaseTurn():
                 assert self.claim is not None
                 assert not self.prompted
+                assert do.FinishTurn not in map(type, self.jobs)
                 self.claim = None
                 self._drop_jobs(do.AbandonAgentSession)
             case do.Reply(number, outcome):
@@ -177,6 +187,9 @@ class World:
                 self.give(on.TurnOpened(self.log.work["turn"], self.claim))
             case do.PrepareTurn():
                 self.give(on.TurnFailed(ERROR) if fails else on.Prepared([]))
+            case do.FinishTurn():
+                assert self.log.work["turnStart"] == self.claim
+                self.give(on.TurnFinished())
             case do.OpenAgentSession():
                 self._open_agent_session(job, pick, fails)
             case do.AbandonAgentSession():

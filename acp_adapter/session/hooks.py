@@ -1,0 +1,91 @@
+"""Plugins' hooks around a turn: before it is logged, before its prompt goes out, and at its end."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import Any, TypeVar
+
+import anyio
+
+from acp_adapter.plugin import AgentView, Outcome
+from acp_adapter.plugin.faults import plugin_of
+from acp_adapter.plugin.watchdog import HANDLER_SECONDS, unwatched, watched
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import Claim, LogWriter
+from acp_projections import freeze
+from acp_wire.codec import Json
+
+T = TypeVar("T")
+Choose = Callable[[str, str | bool], Awaitable[bool]]
+
+TURN_END_SECONDS = 10
+
+
+def refusal(writer: LogWriter, blocks: list[Json]) -> str | None:
+    """The first reason that a plugin gives against this prompt."""
+    for hook in writer.log.plugins.prompt_hooks:
+        if not isinstance(reason := writer.run_hook(hook, freeze(blocks)), str | None):
+            writer.log.faults.report(f"{plugin_of(hook)} gave a reason that is not a string.")
+        elif reason:
+            return reason
+    return None
+
+
+async def start_turn(log: AsyncLog, claim: Claim, choose: Choose | None) -> None:
+    await _run(log, log.plugins.turn_hooks, _StartingTurn(log, claim, choose), HANDLER_SECONDS)
+
+
+async def end_turn(log: AsyncLog, claim: Claim, outcome: Outcome) -> None:
+    await _run(log, log.plugins.turn_end_hooks, _EndingTurn(log, claim, outcome), TURN_END_SECONDS)
+
+
+async def _run(
+    log: AsyncLog, hooks: Iterable[Callable[[T], Awaitable[None]]], turn: T, seconds: float
+) -> None:
+    for hook in hooks:
+        with log.faults.isolating(hook), anyio.move_on_after(seconds) as deadline:
+            await watched(hook(turn))
+        if deadline.cancelled_caught:
+            log.faults.report(f"{plugin_of(hook)} held up a turn for {seconds} s.")
+
+
+class _Turn:
+    def __init__(self, log: AsyncLog, claim: Claim) -> None:
+        self.session_id, self.cwd = log.session_id, log.cwd
+        self.value, self.state = log.value, log.state
+        self.number = log.work["turn"]
+        self._log = log
+        self._claim = claim
+
+    @property
+    def agent(self) -> AgentView | None:
+        return self._log.agent
+
+    async def append(self, type: str, data: Mapping[str, Any]) -> int:
+        return await self._write(lambda writer: writer.append(type, data))
+
+    async def notice(self, text: str) -> None:
+        await self._write(lambda writer: writer.notice(text))
+
+    async def _write(self, work: Callable[[LogWriter], T]) -> T:
+        return await unwatched(self._log.write(work, claim=self._claim))
+
+
+class _StartingTurn(_Turn):
+    """Plugins see it as `Turn`."""
+
+    def __init__(self, log: AsyncLog, claim: Claim, choose: Choose | None) -> None:
+        super().__init__(log, claim)
+        self._choose = choose
+
+    async def choose(self, setting: str, value: str | bool) -> bool:
+        return self._choose is not None and await unwatched(self._choose(setting, value))
+
+    async def cancel_turn(self) -> bool:
+        return await self._write(LogWriter.cancel_turn)
+
+
+class _EndingTurn(_Turn):
+    """Plugins see it as `EndingTurn`."""
+
+    def __init__(self, log: AsyncLog, claim: Claim, outcome: Outcome) -> None:
+        super().__init__(log, claim)
+        self.outcome = outcome
