@@ -1,10 +1,13 @@
 """A session goes back and forth between an agent's own terminal program and the adapter."""
 
+import json
+
 import pytest
 
 from acp_projections.hand_over import LEAD_IN
 from tests.real.agents import CLAUDE, CODEX, OPENCODE
 from tests.reliability.logs import answers
+from tests.support.editor import ADAPTER
 
 
 @pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE])
@@ -33,6 +36,28 @@ def test_an_earlier_session_is_adopted_and_its_terminal_turns_follow(rig, agent)
         assert [row["sessionId"] for row in editor.list_sessions()] == [own.id]
     assert "radish" in rig.asked("Fourth")
     assert LEAD_IN not in rig.asked("Fourth")
+
+
+@pytest.mark.parametrize("agent", [CLAUDE, CODEX, OPENCODE])
+def test_adopt_takes_each_session_once_and_asks_no_model(rig, agent):
+    def adapter(subcommand, *words):
+        lines = rig.run(agent, ADAPTER, subcommand, "--store", rig.store, "--json", *words)
+        return [json.loads(line) for line in lines.splitlines()]
+
+    def adopt():
+        return {row["sessionId"]: row["added"] for row in adapter("adopt", "--", *agent.command)}
+
+    with rig.editor(agent, alone=True) as editor:
+        sessions = {word: editor.new() for word in ("aubergine", "radish")}
+        for word, session in sessions.items():
+            session.prompt(f"Grow {word}")
+    ids, asked = [session.id for session in sessions.values()], len(rig.model.requests())
+
+    assert adopt() == dict.fromkeys(ids, True)
+    assert adopt() == dict.fromkeys(ids, False)
+    assert len(rig.model.requests()) == asked
+    for word, session in sessions.items():
+        assert {hit["sessionId"] for hit in adapter("search", f"echo: {word}")} == {session.id}
 
 
 @pytest.mark.parametrize("agent", [CLAUDE])
