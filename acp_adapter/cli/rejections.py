@@ -26,11 +26,10 @@ class Rejections:
                 asked[data["id"]] = data
             elif event.get("type") == "permission/decided":
                 request = asked.pop(data["id"], None)
-                if request and data["by"] == "preset" and not _allows(request, data["outcome"]):
-                    title = _title(request)
-                    self._warn(
-                        f"Permission rejected by the preset, plan mode or a plugin: {title}."
-                    )
+                is_unasked = data["by"] in ("preset", "rule")
+                if request and is_unasked and not _allows(request, data["outcome"]):
+                    by = one_line(data.get("rule", "the preset, plan mode or a plugin"))
+                    self._warn(f"Permission rejected by {by}: {_title(request)}.")
 
 
 def _title(request: Json) -> str:

@@ -7,8 +7,15 @@ from acp_adapter.plugin.settings import AgentView
 from acp_wire.codec import Json
 from acp_wire.models import CommandInfo
 
-Verdict = Literal["allow", "reject"]
+Verdict = Literal["allow", "ask", "reject"]
 Outcome = Literal["completed", "aborted", "max-tokens", "blocked", "error", "interrupted"]
+
+
+class Ruling(NamedTuple):
+    """A verdict with the rule behind it, which is logged and shown to the user."""
+
+    verdict: Verdict
+    rule: str
 
 
 class AgentRequest(NamedTuple):
@@ -16,6 +23,7 @@ class AgentRequest(NamedTuple):
 
     method: str
     params: Json
+    """A permission request's `toolCall` is completed from the updates before it."""
     kind: str | None
     """The kind of tool call, if this is `session/request_permission`."""
 

@@ -187,7 +187,7 @@ class Hooks(_Part):
         return self._keep(self._registered.turn_end_hooks.add(hook))
 
     def on_request(self, hook: kinds.RequestHook) -> Disposer:
-        """Decides on a permission, or refuses another request. One rejection outweighs all."""
+        """Decides on a permission, or refuses another request. The strictest verdict wins."""
         return self._keep(self._registered.request_hooks.add(hook))
 
 

@@ -9,6 +9,7 @@ from acp_adapter.plugin.api import (
     EndingTurn,
     Invocation,
     Log,
+    Ruling,
     SessionView,
     Turn,
     Verdict,
@@ -41,7 +42,7 @@ ForkHook = Callable[[Log], None]
 TurnHook = Callable[[Turn], Awaitable[None]]
 TurnEndHook = Callable[[EndingTurn], Awaitable[None]]
 PromptHook = Callable[[Log, list[Json]], str | None]
-RequestHook = Callable[[SessionView, AgentRequest], Verdict | None]
+RequestHook = Callable[[SessionView, AgentRequest], Verdict | Ruling | None]
 Rewrite = Callable[[Json], Json | None]
 Show = Callable[[Any], Json | None]
 

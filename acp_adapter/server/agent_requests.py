@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import anyio
 from anyio.abc import TaskGroup
 
-from acp_adapter.plugin import AgentRequest, Verdict
+from acp_adapter.plugin import AgentRequest, Ruling, Verdict
 from acp_adapter.rpc.peer import Call
 from acp_adapter.server.editor_view import EditorView
 from acp_adapter.session import inputs as on
@@ -22,6 +22,10 @@ from acp_wire.models import EXTENSION_NAME
 
 # A request follows the updates before it, and sees other windows' rules, unless the store is slow.
 _STORE_PATIENCE_SECONDS = 0.25
+_STRICTEST_FIRST: tuple[Verdict, ...] = ("reject", "ask", "allow")
+_NO_RULING = Ruling("ask", "")
+_BY_PRESET = "this session's rules"
+_NO_CHANGES = ": this session may not change anything for now"
 
 
 class Session(Protocol):
@@ -60,9 +64,13 @@ class AgentRequests:
         self._tasks.start_soon(self._catch_up, caught_up)
         with anyio.move_on_after(_STORE_PATIENCE_SECONDS):
             await caught_up.wait()
-        if self._verdict(AgentRequest(call.method, freeze(call.params), None)) == "reject":
-            refusal = f"{call.method} was refused: this session may not change anything for now."
-            raise RpcError(INTERNAL_ERROR, refusal)
+        verdict, rule = self._ruling(AgentRequest(call.method, freeze(call.params), None))
+        if verdict == "reject":
+            if rule:
+                named = as_text(call.params.get("path") or call.params.get("command"))
+                self._tell_of_refusal(f"{call.method} {named}", rule, {})
+            why = f" by the user's {rule}" if rule else _NO_CHANGES
+            raise RpcError(INTERNAL_ERROR, f"{call.method} was refused{why}.")
         child = self._child(call)
         result = await self._view.ask(call, child)
         if call.method == "terminal/output":
@@ -91,36 +99,36 @@ class AgentRequests:
         options = as_objects(call.params.get("options"))
         result: Json = {"outcome": CANCELLED}
         by: Decider = "adapter"
+        ruling = _NO_RULING
         scope = self._questions[id] = anyio.CancelScope()
         try:
-            kind = await ask(lambda n: on.PermissionRequested(n, id, tool_call, options, child))
-            if kind is not None:
+            whole = await ask(lambda n: on.PermissionRequested(n, id, tool_call, options, child))
+            if whole is not None:
+                if call.withdrawn is not None:
+                    raise RequestCancelled
+                params = freeze({**call.params, "toolCall": whole})
+                ruling = self._ruling(AgentRequest(PERMISSION, params, whole["kind"]))
                 with scope:
-                    result, by = await self._decide(call, kind)
+                    result, by = await self._decide(call, whole, ruling)
         except RpcError:
             await ask(lambda n: on.PermissionDecided(n, id, CANCELLED, "adapter"))
             raise
         finally:
             del self._questions[id]
         outcome = as_object(result.get("outcome"))
-        stands = await ask(lambda n: on.PermissionDecided(n, id, outcome, by))
+        rule = ruling.rule if by == "rule" or ruling.verdict == "ask" else ""
+        stands = await ask(lambda n: on.PermissionDecided(n, id, outcome, by, rule))
         return result if stands else {"outcome": CANCELLED}
 
-    async def _decide(self, call: Call, kind: str) -> tuple[Json, Decider]:
-        if call.withdrawn is not None:
-            raise RequestCancelled
-        verdict = self._verdict(AgentRequest(PERMISSION, freeze(call.params), kind))
+    async def _decide(self, call: Call, tool_call: Json, ruling: Ruling) -> tuple[Json, Decider]:
+        verdict, rule = ruling
+        by: Decider = "rule" if rule else "preset"
         if verdict == "reject":
-            title = as_text(as_object(call.params.get("toolCall")).get("title"))
-            told = {
-                "title": "Refused without asking, by this session's rules",
-                "description": title,
-                "_meta": {EXTENSION_NAME: {"rejected": as_object(call.params.get("toolCall"))}},
-            }
-            self._view.show_unlogged({"sessionUpdate": "notice", "severity": "info", **told})
-            return {"outcome": rejection(call.params)}, "preset"
+            rejected = {"rejected": as_object(call.params.get("toolCall"))}
+            self._tell_of_refusal(as_text(tool_call.get("title")), rule, rejected)
+            return {"outcome": rejection(call.params)}, by
         if verdict == "allow" and (outcome := picked(call.params, "allow_once")):
-            return {"outcome": outcome}, "preset"
+            return {"outcome": outcome}, by
         try:
             return as_object(await self._view.ask(call, self._child(call))), "user"
         except RpcError as error:
@@ -128,12 +136,26 @@ class AgentRequests:
                 raise
             return {"outcome": rejection(call.params)}, "adapter"
 
-    def _verdict(self, request: AgentRequest) -> Verdict | None:
-        """One rejection outweighs all. If a hook fails, nothing is allowed unasked."""
-        hooks, verdicts = list(self._log.plugins.request_hooks), []
+    def _tell_of_refusal(self, what: str, rule: str, marks: Json) -> None:
+        told = {
+            "title": f"Refused without asking, by {rule or _BY_PRESET}",
+            "description": what,
+            "_meta": {EXTENSION_NAME: marks | ({"rule": rule} if rule else {})},
+        }
+        self._view.show_unlogged({"sessionUpdate": "notice", "severity": "info", **told})
+
+    def _ruling(self, request: AgentRequest) -> Ruling:
+        """The strictest of the hooks' verdicts. If a hook fails, nothing is allowed unasked."""
+        hooks, answers = list(self._log.plugins.request_hooks), []
         for hook in hooks:
             with self._log.faults.isolating(hook):
-                verdicts.append(hook(self._log, request))
-        if "reject" in verdicts:
-            return "reject"
-        return "allow" if "allow" in verdicts and len(verdicts) == len(hooks) else None
+                answers.append(hook(self._log, request))
+        for verdict in _STRICTEST_FIRST:
+            if verdict == "allow" and len(answers) < len(hooks):
+                break
+            for answer in answers:
+                if isinstance(answer, Ruling) and answer.verdict == verdict:
+                    return Ruling(answer.verdict, as_text(answer.rule))
+            if verdict in answers:
+                return Ruling(verdict, "")
+        return _NO_RULING

@@ -85,7 +85,7 @@ class Notified(NamedTuple):
 
 
 class PermissionRequested(NamedTuple):
-    """The reply is the kind of the tool call, or None if the question cannot be asked."""
+    """The reply is all that is known of the tool call, or None if the question cannot be asked."""
 
     request: int
     question: str
@@ -101,6 +101,7 @@ class PermissionDecided(NamedTuple):
     question: str
     outcome: Json
     by: Decider
+    rule: str = ""
 
 
 class TerminalOutput(NamedTuple):

@@ -449,13 +449,13 @@ class Machine:
         if asked.child is not None and asked.child in self.children:
             recorder = self.children[asked.child]
             self.children.questions[asked.question] = asked.child
-        kind = recorder.kind_of(asked.tool_call)
+        call = recorder.completed(asked.tool_call)
         self._questions.add(asked.question)
         if not self._log_is_empty:
             self._log_by(
                 asked.child, lambda r: r.ask(asked.question, asked.tool_call, asked.options)
             )
-        self._after_commit(do.Reply(asked.request, kind), otherwise=do.Reply(asked.request, None))
+        self._after_commit(do.Reply(asked.request, call), otherwise=do.Reply(asked.request, None))
 
     def refuse_question(self, asked: on.PermissionRequested) -> None:
         self._effects.append(do.Reply(asked.request, None))
@@ -464,7 +464,8 @@ class Machine:
         is_open = decided.question in self._questions
         self._questions.discard(decided.question)
         child = self.children.questions.pop(decided.question, None)
-        self._log_by(child, lambda r: r.decide(decided.question, decided.outcome, decided.by))
+        id, outcome = decided.question, decided.outcome
+        self._log_by(child, lambda r: r.decide(id, outcome, decided.by, decided.rule))
         self._after_commit(
             do.Reply(decided.request, is_open), otherwise=do.Reply(decided.request, False)
         )

@@ -123,12 +123,26 @@ class Recorder:
         asked = types.PERMISSION_ASKED({"id": id, "toolCall": tool_call, "options": options})
         return self._with_aside_events([*entries, self._marked(asked)])
 
-    def decide(self, id: str, outcome: Json, by: Decider) -> list[Entry]:
+    def decide(self, id: str, outcome: Json, by: Decider, rule: str = "") -> list[Entry]:
         if id not in self.asks:
             return []
-        mark = self.asks.pop(id)
-        decided = types.PERMISSION_DECIDED({"id": id, "outcome": outcome, "by": by, **mark})
-        return self._with_aside_events([decided])
+        data = types.PermissionDecidedData(id=id, outcome=outcome, by=by)
+        if mark := self.asks.pop(id):
+            data["betweenTurns"] = mark["betweenTurns"]
+        if rule:
+            data["rule"] = rule
+        return self._with_aside_events([types.PERMISSION_DECIDED(data)])
+
+    def completed(self, tool_call: Json) -> Json:
+        """A request's call with what the updates before it have told. Some name only its id."""
+        known = self.calls.get(as_text(tool_call.get("toolCallId")))
+        whole = {**tool_call, "kind": self.kind_of(tool_call)}
+        for key, earlier in known.fields.items() if known else ():
+            if not (given := whole.get(key)):
+                whole[key] = earlier
+            elif isinstance(given, list) and isinstance(earlier, list):
+                whole[key] = [*given, *(item for item in earlier if item not in given)]
+        return whole
 
     def kind_of(self, tool_call: Json) -> str:
         """deepagents asks under an id of its own, so its call is found by the input."""

@@ -177,13 +177,14 @@ class PermissionAskedData(BetweenTurns):
     options: list[Json]
 
 
-Decider = Literal["user", "preset", "adapter"]
+Decider = Literal["user", "preset", "rule", "adapter"]
 
 
 class PermissionDecidedData(BetweenTurns):
     id: str
     outcome: Json
     by: Decider
+    rule: NotRequired[str]
 
 
 class NoticeData(TypedDict):

@@ -480,7 +480,8 @@ export interface PermissionDecidedData {
   outcome: {
     [k: string]: unknown;
   };
-  by: "user" | "preset" | "adapter";
+  by: "user" | "preset" | "rule" | "adapter";
+  rule?: string;
 }
 export interface PresetData {
   preset: "ask" | "read-only" | "allow-all";

@@ -1,14 +1,12 @@
 """Presets that answer the agent's permission requests in the user's place."""
 
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
 from acp_adapter.plugin import (
     AgentRequest,
-    Host,
     InvalidParams,
-    Invocation,
     Json,
     Log,
     SessionView,
@@ -25,7 +23,7 @@ _ALLOWS_ALL = (
     "Permissions: allow-all. The agent's requests are allowed without asking you. "
     "`/permissions ask` ends that."
 )
-_CHOOSE = f"choose one of {', '.join(NAMES)}"
+CHOOSE = f"choose one of {', '.join(NAMES)}"
 
 
 class PermissionOption(TypedDict):
@@ -93,29 +91,8 @@ def describe(value: Permissions) -> Json:
 
 def choose(log: Log, value: Any) -> None:
     if value not in NAMES:
-        raise InvalidParams(f"Invalid params: value: {_CHOOSE}.")
+        raise InvalidParams(f"Invalid params: value: {CHOOSE}.")
     # Zed repeats the last choice in each new thread, where its user may not expect it.
     if value == "allow-all" and log.state("permissions") != value:
         log.notice(_ALLOWS_ALL)
     log.append(PRESET.name, PresetData(preset=value))
-
-
-async def command(call: Invocation) -> str:
-    if preset := call.args.lower():
-        if preset not in NAMES:
-            raise ValueError(f"There is no such preset: {_CHOOSE}.")
-        await call.append(PRESET.name, PresetData(preset=cast(Preset, preset)))
-    return f"Permissions: {call.state('permissions')}. {CAVEAT}"
-
-
-def setup(host: Host) -> None:
-    host.projections.register(PERMISSIONS)
-    host.commands.register(
-        "permissions",
-        "Show or set how the agent's requests are answered",
-        command,
-        hint=" | ".join(NAMES),
-    )
-    host.editor.option("permissions", "permissions", describe, choose)
-    host.hooks.on_request(decide)
-    host.hooks.on_import(distrust_import)

@@ -1,0 +1,87 @@
+"""Globs on paths. `*` stays within a name, hidden or not, and `**` spans any number of folders."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from functools import reduce
+
+_WILD = re.compile(r"[*?[]")
+_PATH_MAX = 4096
+
+
+def resolved(path: str) -> set[str]:
+    """Where a full path leads. Some programs take `..` before links, and the system after them."""
+    forms = {path, os.path.normpath(path)}
+    try:
+        return {os.path.realpath(form) for form in forms if len(form) <= _PATH_MAX}
+    except (ValueError, OSError, RecursionError):  # no file has such a name
+        return set()
+
+
+def full(path: str, folder: str) -> str:
+    is_home = path == "~" or path.startswith("~/")
+    return os.path.join(folder, os.path.expanduser(path) if is_home else path)
+
+
+def all_match(glob: str, paths: Collection[str], folder: str) -> bool:
+    """Whether there are paths, and each surely leads to a match."""
+    if _is_relative(glob):
+        # A link in the glob's own start is not followed: it may lead out of the folder.
+        base, rest = os.path.realpath(folder), _names(glob)
+    else:
+        start, rest = _split(glob, folder)
+        base = os.path.realpath(start)
+    targets = [resolved(path) for path in paths]
+    return bool(targets) and all(
+        places and all(_matches(base, rest, place) for place in places) for places in targets
+    )
+
+
+def any_may_match(glob: str, forms: Collection[str], folder: str) -> bool:
+    """In any letter case, which some file systems ignore."""
+    start, rest = _split(glob, folder)
+    bases, rest = _folded({os.path.normpath(start), *resolved(start)}), [*map(str.lower, rest)]
+    folders, anywhere = _folded({folder, *resolved(folder)}), ["**", *_names(glob.lower())]
+    for form in _folded(forms):
+        if any(_matches(base, rest, form) for base in bases):
+            return True
+        is_outside = not any(_matches(each, ["**"], form) for each in folders)
+        if is_outside and _is_relative(glob) and _matches("/", anywhere, form):
+            return True
+    return False
+
+
+def _is_relative(glob: str) -> bool:
+    return not glob.startswith(("/", "~/")) and glob != "~"
+
+
+def _folded(paths: Collection[str]) -> set[str]:
+    return {path.lower() for path in paths}
+
+
+def _names(path: str) -> list[str]:
+    return [name for name in path.split("/") if name not in ("", ".")]
+
+
+def _split(glob: str, folder: str) -> tuple[str, list[str]]:
+    """The full path with which a glob starts, and its names from the first wildcard on."""
+    names = glob.split("/")
+    wild = next((at for at, name in enumerate(names) if _WILD.search(name)), len(names))
+    start = "/".join(names[:wild]) or ("/" if glob.startswith("/") else "")
+    return full(start, folder), _names("/".join(names[wild:]))
+
+
+def _matches(base: str, glob: Sequence[str], path: str) -> bool:
+    """Whether the path lies under the base, and the rest of it fits the glob."""
+    start, names = _names(base), _names(path)
+    if names[: len(start)] != start:
+        return False
+    rest = names[len(start) :]
+
+    def advance(reached: set[int], wanted: str) -> set[int]:
+        if wanted == "**":
+            return set(range(min(reached), len(rest) + 1)) if reached else reached
+        return {at + 1 for at in reached if at < len(rest) and fnmatchcase(rest[at], wanted)}
+
+    return len(rest) in reduce(advance, glob, {0})
