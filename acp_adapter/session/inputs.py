@@ -85,7 +85,7 @@ class Notified(NamedTuple):
 
 
 class PermissionRequested(NamedTuple):
-    """The reply is the kind of the tool call, or None if the question cannot be asked."""
+    """The reply is all that is known of the tool call, or None if the question cannot be asked."""
 
     request: int
     question: str
@@ -101,6 +101,7 @@ class PermissionDecided(NamedTuple):
     question: str
     outcome: Json
     by: Decider
+    rule: str = ""
 
 
 class TerminalOutput(NamedTuple):
@@ -163,6 +164,10 @@ class Prepared(NamedTuple):
 
 class TurnFailed(NamedTuple):
     error: RpcError
+
+
+class TurnFinished(NamedTuple):
+    """The hooks at the turn's end have run, or failed."""
 
 
 class Reopening(NamedTuple):
@@ -240,7 +245,7 @@ Input = (
     (Prompt | NeedAgent | Drain | Cancel | Withdraw | StopTurn | Outdated | Shutdown | Close)
     | (Updates | Notified | PermissionRequested | PermissionDecided | TerminalOutput | Steered)
     | (ChoiceSent | ChoiceAnswered | ChoiceRestored | AgentReplied | AgentSessionLost)
-    | (TurnBusy | TurnOpened | Prepared | TurnFailed)
+    | (TurnBusy | TurnOpened | Prepared | TurnFailed | TurnFinished)
     | (Reopening | AgentSessionOpened | Restored | OpenFailed)
     | (Committed | CommitFailed | LogChanged | QuietTimeout | CancelTimeout)
     | (NextPrompt | AgentWanted | AgentUnwanted | AgentReady | ReplayBegan | TurnClosed)
