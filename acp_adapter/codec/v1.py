@@ -117,7 +117,7 @@ class Encoder:
     def prompt_ended(self, id: str, outcome: Json | RpcError, was_turn: bool) -> list[Json]:
         return []
 
-    def waits_for_user(self, waits: bool) -> list[Json]:
+    def waits_for_user(self, child: str | None, waits: bool) -> list[Json]:
         return []
 
     def agent_gone(self) -> list[Json]:

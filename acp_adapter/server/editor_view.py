@@ -218,13 +218,13 @@ class EditorView:
             with call.withdrawable():
                 await self.feed.flushed()
         params = self.subagents.request_params(child, call.params)
-        encoder, blocks = self.encoder, child is None and call.method in _FOR_THE_USER
+        encoder, blocks = self.encoder, call.method in _FOR_THE_USER
         if blocks:
-            self.tell(partial(encoder.waits_for_user, True))
+            self.tell(partial(encoder.waits_for_user, child, True))
         try:
             asked = encoder.request(call.method, params)
             result = await self._editor.request(call.method, asked, call)
         finally:
             if blocks:
-                self.tell(partial(encoder.waits_for_user, False))
+                self.tell(partial(encoder.waits_for_user, child, False))
         return encoder.result(call.method, params, result)

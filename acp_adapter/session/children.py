@@ -8,7 +8,7 @@ from acp_projections import event_types as types
 from acp_projections import subagents
 from acp_projections.event_types import Draft
 from acp_projections.subagents import ANNOUNCEMENT, unwrapped, wrapped
-from acp_wire.codec import Json, as_text
+from acp_wire.codec import Json, as_text, repair_surrogates
 
 _ASIDE_EVENTS = (types.ASIDE_START.name, types.ASIDE_END.name)
 _LOST: Json = {"state": {"state": "unknown"}, "capabilities": {"cancel": None}}
@@ -94,7 +94,8 @@ class Children:
         """Whether the update announces a new child, which is known from now on."""
         parent, inner = unwrapped(update)
         id = as_text(inner.get("sessionId")) if inner.get("sessionUpdate") == ANNOUNCEMENT else ""
-        if is_new := bool(id) and id not in self and (parent is None or parent in self):
+        is_sound = bool(id) and repair_surrogates(id) == id  # or the log would hold another id
+        if is_new := is_sound and id not in self and (parent is None or parent in self):
             self._recorders[id] = ChildRecorder(self._binding, id, parent)
         return is_new
 

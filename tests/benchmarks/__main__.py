@@ -9,7 +9,15 @@ import time
 from tests.benchmarks import docs, report
 from tests.benchmarks.bench import Bench, progress
 from tests.benchmarks.machine import file_system
-from tests.benchmarks.measures import agent_work, big_jobs, delays, fleet, growth, relaying, versions
+from tests.benchmarks.measures import (
+    agent_work,
+    big_jobs,
+    delays,
+    fleet,
+    growth,
+    relaying,
+    versions,
+)
 from tests.benchmarks.program import Failure
 from tests.benchmarks.results import Target
 

@@ -1,16 +1,16 @@
-"""Programs that we did not write for ACP 2: its official Python client, and those of release 0.1.0."""
+"""The official Python client of ACP 2, and the subcommands on a session of that version."""
 
 import asyncio
-import sys
+import os
 
 import pytest
 from acp import spawn_stdio_transport
 from acp.experimental import v2
 from acp.experimental.v2 import schema
 
-from acp_adapter.client import MessageNode, ToolNode, spawn
 from tests.cli.command import Command
-from tests.support.editor import PATIENCE, SCRIPTED_AGENT, adapter_command
+from tests.support.editor import PATIENCE, adapter_command
+from tests.support.versioned import VersionedEditor, screen
 
 
 class Client:
@@ -68,3 +68,26 @@ async def test_the_python_sdks_client_of_version_2(tmp_path, caplog, version):
     [diff] = client.take(schema.SessionToolCallUpdate)[0].content
     assert diff.patch.text.endswith("-old\n+new\n")
     assert [record.getMessage() for record in caplog.records] == []
+
+
+def test_the_subcommands_understand_what_an_agent_of_version_2_wrote(window, tmp_path):
+    editor = window(2, 2)
+    session = editor.new()
+    editor.turn(session, "diff /p/a.txt old new\nterminal echo $((6 * 7))nd\nsubagent Scout say Hi")
+    editor.turn(session, "say Done.")
+    since = editor.mark()
+    replayed = screen(editor.reopen(session), since)
+    editor.close()
+    command, other = (Command(tmp_path / name, tmp_path) for name in ("store", "other"))
+
+    command("verify")
+    shown = command("show", session.id).stdout
+    other("import", "-", input=command("export", session.id).stdout.encode())
+    other("verify")
+
+    assert [word for word in ("a.txt", "42nd", "Scout", "Done.") if word not in shown] == []
+    assert "_untranslated" not in shown
+    assert other("show", session.id).stdout == shown
+    with VersionedEditor(adapter_command(other.store), tmp_path, 2) as editor:
+        editor.initialize()
+        assert screen(editor.reopen(session)) == replayed

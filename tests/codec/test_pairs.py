@@ -167,6 +167,17 @@ def test_an_agents_own_terminal_is_live_or_text_and_replays_as_text(window, vers
     assert screen(editor.reopen(session), since)[-1][1:] == ("completed", "café")
 
 
+@pytest.mark.parametrize("method", ["fs/write_text_file", "terminal/create"])
+def test_an_editor_of_version_2_is_never_asked_for_files_or_terminals(window, method):
+    editor = window(2, 1)
+    session = editor.new()
+
+    editor.turn(session, f"request {method}")
+
+    assert json.loads(session.said())["error"]["code"] == -32601
+    assert session.sent(method) == []
+
+
 def test_background_and_unprompted_work_pass_between_peers_of_version_2(window):
     editor = window(2, 2)
     session = editor.new()
@@ -256,6 +267,9 @@ def test_a_subagent_is_a_child_session_live_and_in_replay(window, version, agent
 
     child = editor.session(session.updates("subagent_update")[0]["sessionId"])
     assert len(child.sent(PERMISSION)) == 1
+    if version == 2:
+        mirrored = [u["state"]["state"] for u in session.updates("subagent_update") if "state" in u]
+        assert states(child) == mirrored == ["running", "requires_action", "running", "idle"]
     for since in (0, editor.mark()):
         if since:
             editor.reopen(session)

@@ -11,6 +11,7 @@ from acp_adapter.codec.v2.encoder import Encoder
 from acp_adapter.codec.v2.members import Reader
 from acp_adapter.session.inputs import Updates
 from acp_wire.errors import RpcError
+from acp_wire.limits import MAX_PAYLOAD, MIB
 from tests.support.editor import text_block
 from tests.support.official import violations_of
 
@@ -172,10 +173,11 @@ def test_the_echo_is_dropped_and_a_cursor_names_the_prompt_by_our_id():
         state("running"),
         update("user_message", messageId="theirs", content=[text_block("Hand-over")]),
         update("cursor_update", cursorId="x", anchor=anchor),
+        update("cursor_update", cursorId="y", anchor={**anchor, "type": "agent_message"}),
         state("idle"),
     )
 
-    assert [u["anchor"]["messageId"] for u in agent.shown(1)] == ["ours"]
+    assert [u["anchor"]["messageId"] for u in agent.shown(1)] == ["ours", "theirs"]
     assert agent.endings == [{"stopReason": "end_turn"}]
 
 
@@ -248,3 +250,38 @@ def test_a_null_of_version_1_clears_nothing_and_codexs_terminal_is_live():
         update("terminal_update", terminalId="t", exitStatus={"exitCode": 0, "signal": None}),
         call(_meta={}),
     ]
+
+
+def test_a_terminals_text_is_cut_to_its_end_so_that_it_fits_a_line():
+    pieces = [output(b"\x01" * MIB)] * 4
+
+    agent = Agent().send(call(content=[TERMINAL]), *pieces, output(b"end"), state("idle"))
+
+    last = [u for u, _ in agent.logged if u.get("content")][-1]
+    text = last["content"][0]["content"]["text"]
+    assert (text[:27], text[-4:]) == ("[earlier output left out]\n\x01", "\x01end")
+    assert len(json.dumps(last)) < MAX_PAYLOAD
+
+
+def test_a_late_piece_never_takes_the_place_of_content_that_is_forgotten():
+    item = {"type": "content", "content": text_block("Whole")}
+    others = [{**call(status="completed"), "toolCallId": str(n)} for n in range(20)]
+    piece = update("tool_call_content_chunk", toolCallId="c", content=TERMINAL)
+
+    agent = Agent().send(call(status="completed", content=[item]), *others, call(title="T"), piece)
+
+    assert [u["content"] for u in agent.shown(1) if "content" in u] == [[item]]
+
+
+def test_what_is_no_slash_command_is_not_offered_as_one_in_version_1():
+    listed = [{"type": type, "name": type, "description": ""} for type in ("command", "_button")]
+
+    [shown] = Agent().send(update("available_commands_update", availableCommands=listed)).shown(1)
+
+    assert shown["availableCommands"] == [{"name": "command", "description": ""}]
+
+
+def test_a_repeated_state_is_passed_on_for_what_it_adds():
+    told = [state("running"), state("running", _meta={"phase": "hooks"})]
+
+    assert Agent(unknown_values=True).send(told[0], *told).shown(2) == told

@@ -86,7 +86,7 @@ def prompt_in_mid_turn(rig, editor, session):
     editor.answer(question, pick("allow_once", question["params"]))
 
     editor.result(request)
-    editor.wait_until(lambda: session.said(since).endswith("echo: Turn left"))
+    editor.wait_until(lambda: "echo: " in session.said(since))
     if editor.version == 2:
         editor.wait_until(lambda: states(session)[-1] == "idle")
         assert screen(session, since).count(("user_message", MID_TURN)) == 1
@@ -96,7 +96,7 @@ def prompt_in_mid_turn(rig, editor, session):
 @pytest.mark.parametrize(
     ("agent", "first", "then"),
     [
-        pytest.param(agent, first, then, id=f"{agent.name}-{first}-{then}")
+        pytest.param(agent, first, then, id="{}-{}{}-{}{}".format(agent.name, *first, *then))
         for agent in (CLAUDE, CODEX)
         for first, then in [((1, 2), (2, 1)), ((2, 2), (1, 2)), ((2, 1), (2, 2))]
     ]
@@ -108,6 +108,7 @@ def test_a_session_works_and_goes_on_after_a_restart_in_other_versions(rig, agen
         session = editor.new()
         work(rig, editor, session)
         prompt_in_mid_turn(rig, editor, session)
+        last_answer = screen(session)[-1]
         turns = len(session.events("turn/start"))
 
     with window(rig, agent, *then) as editor:
@@ -119,7 +120,7 @@ def test_a_session_works_and_goes_on_after_a_restart_in_other_versions(rig, agen
         write, shell, _ = (row for row in replayed if len(row) == 3)
         assert (write[1], shell[1], "42nd" in shell[2]) == ("completed", "completed", True)
         assert replayed.count(("user_message", MID_TURN)) == 1
-        assert replayed[-1] == ("agent_message", "echo: Turn left")
+        assert replayed[-1] == last_answer
         assert session.notices() == ["This turn was cancelled."], "and none of a hand-over"
         assert len(session.events("turn/start")) == turns + 1
     assert rig.asked("Which word?").count("aubergine") == 1

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.command import Command
-from tests.support.editor import ADAPTER, PATIENCE, adapter_command
+from tests.support.editor import ADAPTER, PATIENCE, SCRIPTED_AGENT, adapter_command
 from tests.support.shared import ROOT
 
 PROGRAMS = Path(__file__).with_name("programs-0.1.0")
@@ -19,11 +20,29 @@ PACKAGE = ROOT / "protocol" / "typescript"
 
 
 def run(*command, cwd):
-    path = os.pathsep.join([str(Path(ADAPTER).parent), *os.get_exec_path()])
+    path = os.pathsep.join([str(cwd / "bin"), str(Path(ADAPTER).parent), *os.get_exec_path()])
     how = {"capture_output": True, "text": True, "timeout": 2 * PATIENCE}
     done = subprocess.run(command, cwd=cwd, env=os.environ | {"PATH": path}, **how)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def use_agent_of_version_2(folder):
+    """Programs that run in this folder get a scripted agent that speaks only ACP 2."""
+    script = folder / "bin" / "acp-scripted-agent"
+    script.parent.mkdir()
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(SCRIPTED_AGENT)} --protocol 2 "$@"\n')
+    script.chmod(0o755)
+
+
+def test_a_python_client_understands_an_agent_of_version_2(tmp_path):
+    use_agent_of_version_2(tmp_path)
+
+    assert run(sys.executable, PROGRAMS / "client.py", tmp_path / "store", cwd=tmp_path) == "ok\n"
+
+    command = Command(tmp_path / "store", tmp_path)
+    [row] = command.objects("list")
+    assert "state_update" in command("export", row["sessionId"]).stdout
 
 
 @pytest.mark.parametrize("script", ["client.py", "command_lines.py", "notebook.py"])
@@ -49,6 +68,8 @@ def test_a_typescript_script_type_checks_and_runs(tmp_path):
     options = "--strict --skipLibCheck --target es2022 --module nodenext --jsx react-jsx"
     run(tsc, *options.split(), "client.tsx", cwd=tmp_path)
     assert run("node", "client.js", tmp_path / "store", PLUGIN, cwd=tmp_path) == "ok\n"
+    use_agent_of_version_2(tmp_path)
+    assert run("node", "client.js", tmp_path / "store-2", PLUGIN, cwd=tmp_path) == "ok\n"
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ class Activity:
         """This window's agent has told its own state. It may be working unprompted."""
         self._agent = without(update, "sessionUpdate")
         if self._agent.get("state") != "idle":
-            return self.changes(details=self._agent)
+            return self.changes(details=without(self._agent, "state", "background"))
         self.ending = without(self._agent, "state", "background")
         return [] if self.work else self.changes()
 
@@ -43,7 +43,7 @@ class Activity:
         ]
         if self._agent.get("state") != "idle" and not self.work:
             self.ending = ending_of(RpcError(INTERNAL_ERROR, "The agent's session has ended."))
-        self._agent = {**_IDLE, "background": []} if "background" in self._agent else _IDLE
+        self._agent = {**_IDLE, "background": []} if _background(self._agent) else _IDLE
         return ends
 
     def end_agents_turn(self) -> None:
@@ -60,7 +60,7 @@ class Activity:
         now, ending = self.now(), {}
         if now["state"] == "idle":
             ending, self.ending = self.ending, {}
-        if now == self._shown and not ending:
+        if now == self._shown and not (ending or details):
             return []
         self._shown = now
         return [{"sessionUpdate": "state_update", **(details or {}), **ending, **now}]
@@ -93,4 +93,5 @@ def logged_ending(reason: Json) -> Json:
 
 
 def _background(state: Json) -> Json:
-    return {"background": state["background"]} if "background" in state else {}
+    listed = state.get("background")
+    return {"background": listed} if isinstance(listed, list) else {}

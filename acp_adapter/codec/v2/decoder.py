@@ -1,5 +1,6 @@
 """What an agent of version 2 sends in a session, in the form that the log holds."""
 
+import logging
 from collections import defaultdict
 from collections.abc import Callable
 from typing import cast
@@ -16,10 +17,18 @@ from acp_projections.subagents import ANNOUNCEMENT, SESSION_MESSAGES, unwrapped,
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps
 
+logger = logging.getLogger(__name__)
+
 _ALIKE = frozenset(
     {"session_info_update", "usage_update", "notice", "plan_removed", *SESSION_MESSAGES}
     | {"compaction_summary_chunk", "prompt_suggestions_update"}
 )
+_NAMED_BY = {
+    **dict.fromkeys(("tool_call_update", "tool_call_content_chunk"), "toolCallId"),
+    **dict.fromkeys(("terminal_update", "terminal_output_chunk"), "terminalId"),
+    "state_update": "state",
+}
+"""Without this member, an update would spoil what we know of others."""
 _OPTION_KINDS = ("allow_once", "allow_always", "reject_once", "reject_always")
 
 
@@ -96,9 +105,12 @@ class Decoder(v1.Decoder):
             self._prompts.take_state(update)
 
     def _decoded(self, update: Json, child: str | None) -> Json | Lossy | None:
-        """None for what the adapter tells the editor itself."""
+        """None for what the adapter tells the editor itself, or what makes no sense."""
         kind, session = as_text(update.get("sessionUpdate")), self._sessions[child]
         if kind in (UPSERTS[0], CHUNKS[0]) and child is None and self._prompts.is_echo(update):
+            return None
+        if kind in _NAMED_BY and not as_text(update.get(_NAMED_BY[kind])):
+            logger.warning("The agent sent a %s with no %s. It was dropped.", kind, _NAMED_BY[kind])
             return None
         match kind:
             case "agent_message_chunk" | "agent_thought_chunk":
@@ -128,7 +140,9 @@ class Decoder(v1.Decoder):
             case "cursor_update":
                 anchor = as_object(update.get("anchor"))
                 ours = self._prompts.message_ids.get(as_text(anchor.get("messageId")))
-                return {**update, "anchor": {**anchor, "messageId": ours}} if ours else update
+                if ours and anchor.get("type") == "user_message":  # other kinds may share its id
+                    return {**update, "anchor": {**anchor, "messageId": ours}}
+                return update
             case "replay_complete":
                 return None
         if kind == ANNOUNCEMENT:

@@ -1,6 +1,7 @@
 """A session's updates and requests for an editor of version 2."""
 
 from base64 import b64encode
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -16,7 +17,7 @@ from acp_projections.tool_call import OUTPUT_DELTAS, TERMINAL_META, TOOL_UPDATES
 from acp_projections.work import Work
 from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps, loads_trusted
-from acp_wire.errors import RpcError
+from acp_wire.errors import METHOD_NOT_FOUND, RpcError
 from acp_wire.models import EXTENSION_NAME
 
 _TURN, _PROMPT = "turn", "prompt/"
@@ -39,6 +40,9 @@ class Encoder(v1.Encoder):
         self._cleared: set[tuple[str | None, str, str]] = set()
         self._titles: dict[str, str] = {}
         self._terminals: set[str] = set()
+        self._children: dict[str, Json] = {}
+        """The last announcement of each child that runs and does not tell its own state."""
+        self._asking: Counter[str] = Counter()
 
     def restart(self, work: Work) -> None:
         prompts = {name for name in self._activity.work if name.startswith(_PROMPT)}
@@ -69,8 +73,11 @@ class Encoder(v1.Encoder):
     def relayed(self, update: Json, params: Json) -> Iterator[tuple[Json, Json]]:
         child, original = unwrapped(update)[0], as_object(params.get(ORIGINAL))
         made: Iterable[Json] = [original] if original else []
-        if original.get("sessionUpdate") == "state_update" and child is None:
+        is_state = original.get("sessionUpdate") == "state_update"
+        if is_state and child is None:
             made = self._activity.take_report(original)
+        elif is_state and child:
+            self._children.pop(child, None)
         elif ORIGINAL not in params:
             # Some agents of version 1 repeat the prompt, which this editor has had from us.
             is_echo = update.get("sessionUpdate") == CHUNKS[0] and _TURN in self._activity.work
@@ -80,10 +87,23 @@ class Encoder(v1.Encoder):
 
     def encoded(self, updates: Iterable[Json]) -> Iterator[Json]:
         for child, update in map(unwrapped, updates):
-            yield from (wrapped(child, made) for made in self._one(update, child))
-            if update.get("sessionUpdate") == ANNOUNCEMENT and as_object(update.get("state")):
-                state = {"sessionUpdate": "state_update", **update["state"]}
-                yield wrapped(as_text(update.get("sessionId")), state)
+            if update.get("sessionUpdate") == ANNOUNCEMENT and "state" in update:
+                yield from self._announced(update, child)
+            else:
+                yield from (wrapped(child, made) for made in self._one(update, child))
+
+    def _announced(self, update: Json, parent: str | None) -> Iterator[Json]:
+        """In version 2 a child tells its state, and its parent mirrors that."""
+        id, state = as_text(update.get("sessionId")), as_object(update["state"])
+        self._children.pop(id, None)
+        if state.get("state") == "running":
+            again = {"sessionUpdate": ANNOUNCEMENT, "sessionId": id, "state": state}
+            self._children[id] = wrapped(parent, again)
+            if self._asking[id]:
+                state = {**state, "state": "requires_action"}
+        yield wrapped(parent, {**update, "state": state or None})
+        if id and state:
+            yield wrapped(id, {**state, "sessionUpdate": "state_update"})
 
     def replayed(self, updates: Iterable[Json]) -> Iterator[Json]:
         """A message is emptied first, since the editor may have it, even under another id."""
@@ -109,7 +129,8 @@ class Encoder(v1.Encoder):
         elif kind in TOOL_UPDATES:
             if kind == "tool_call":
                 self._runs.pop(child, None)
-            yield from self._terminal_updates(as_object(update.get("_meta")))
+            if "_meta" in update:
+                yield from self._terminal_updates(as_object(update["_meta"]))
             yield {**self._call(update), "sessionUpdate": "tool_call_update"}
         elif kind == "plan":
             plan = {"type": "items", "planId": _PLAN_ID, "entries": update.get("entries") or []}
@@ -143,7 +164,7 @@ class Encoder(v1.Encoder):
             call["content"] = [*filter(None, map(diffs.encode, as_objects(call["content"])))]
         if call.get("status") == "failed":
             call["status"] = as_object(meta.get(EXTENSION_NAME)).get("status", "failed")
-        if any(self._is_terminal(meta.get(name)) for name in TERMINAL_META):
+        if meta and any(self._is_terminal(meta.get(name)) for name in TERMINAL_META):
             call["_meta"] = without(meta, *TERMINAL_META)
         if call.get("status") in ("completed", "failed", "cancelled"):
             self._titles.pop(id, None)
@@ -172,10 +193,12 @@ class Encoder(v1.Encoder):
     # Requests.
 
     def request(self, method: str, params: Json) -> Json:
+        if method.startswith(("fs/", "terminal/")):  # opencode asks even if none was offered
+            raise RpcError(METHOD_NOT_FOUND, f"The editor speaks ACP 2, which has no {method}.")
         if method != PERMISSION:
             return params
         if ORIGINAL in params:
-            return {**params[ORIGINAL], "sessionId": params["sessionId"]}
+            return {**as_object(params[ORIGINAL]), "sessionId": params["sessionId"]}
         call = self._call(as_object(params.get("toolCall")))
         title = call.get("title") or self._titles.get(as_text(call.get("toolCallId")))
         subject = {"type": "tool_call", "toolCall": call}
@@ -223,8 +246,12 @@ class Encoder(v1.Encoder):
         self._activity.ending = ending_of(outcome)
         return self._activity.changes()
 
-    def waits_for_user(self, waits: bool) -> list[Json]:
-        self._activity.questions = max(0, self._activity.questions + (1 if waits else -1))
+    def waits_for_user(self, child: str | None, waits: bool) -> list[Json]:
+        step = 1 if waits else -1
+        if child is not None:
+            self._asking[child] = max(0, self._asking[child] + step)
+            return [self._children[child]] if child in self._children else []
+        self._activity.questions = max(0, self._activity.questions + step)
         return self._activity.changes()
 
     def agent_gone(self) -> list[Json]:

@@ -210,9 +210,11 @@ def decode_lists(holder: Json, reader: Reader) -> Json:
         grouped = _mapped(given, "options", lambda group: _renamed(group, "groupId", "group"))
         return _renamed(grouped, "configId", "id")
 
-    def command(given: Json) -> Json:
+    def command(given: Json) -> Json | None:
         if reader.unknown_values:
             return given
+        if given.get("type", "command") != "command":
+            return None
         has_hint = _has_input(given) and "hint" in given["input"]
         hint = {"input": without(given["input"], "type")} if has_hint else {}
         return without(given, "type", "input") | hint

@@ -61,7 +61,7 @@ class Messages:
 
     def upsert(self, update: Json) -> Lossy:
         """What is new in it."""
-        if "content" not in update:
+        if not isinstance(update.get("content", False), list | None):
             return Lossy([])
         kind, blocks = f"{update['sessionUpdate']}_chunk", as_objects(update["content"])
         said, pieces = self._of(kind, update), [_as_bytes(block) for block in blocks]

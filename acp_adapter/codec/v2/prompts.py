@@ -77,7 +77,7 @@ class Prompts:
             prompt.on_end(outcome)
 
     def _outcome(self, idle: Json) -> Json | RpcError:
-        reason = idle.get("stopReason") or "end_turn"
+        reason = as_text(idle.get("stopReason")) or "end_turn"
         if reason in _STOP_REASONS or (reason != "error" and self._reader.unknown_values):
             return {**without(idle, "sessionUpdate", "state", "background"), "stopReason": reason}
         error = as_object(idle.get("error"))

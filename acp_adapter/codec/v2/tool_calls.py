@@ -9,6 +9,7 @@ from acp_adapter.codec.v2 import diffs
 from acp_adapter.codec.v2.members import Lossy, is_known_block, without
 from acp_wire.acp import block_text, text_block
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps
+from acp_wire.limits import MIB
 from acp_wire.models import EXTENSION_NAME
 
 _KINDS = ("read", "edit", "delete", "move", "search", "execute", "think", "fetch", "switch_mode")
@@ -17,6 +18,9 @@ _CLEARED: Json = {"title": "", "kind": "other", "status": "pending", "content": 
 # Sending all content again for each piece would be quadratic, so long content must grow first.
 _SHORT_BYTES, _GROWTH = 2048, 1.25
 _FINISHED_KEPT = 16
+# A terminal's text is one line on the wire, even if each of its bytes needs an escape.
+_MOST_OUTPUT_BYTES = 2 * MIB
+_CUT = b"[earlier output left out]\n"
 
 
 @dataclass
@@ -48,6 +52,8 @@ class ToolCalls:
 
     def update(self, update: Json) -> Json | Lossy:
         id, patch = as_text(update.get("toolCallId")), self.fields(update)
+        if id in self._seen and id not in self._calls and "content" not in update:
+            return update if patch == update else Lossy([patch])  # its content is forgotten
         call = self._calls.get(id) or self._calls.setdefault(id, _Call())
         if "content" in update:
             call.content, call.sent = as_objects(update["content"]), call.grown
@@ -99,6 +105,9 @@ class ToolCalls:
         data = as_text((as_object(update["output"]) if replaces else update).get("data"))
         with suppress(ValueError):
             terminal.output += b64decode(data)
+        if len(terminal.output) > _MOST_OUTPUT_BYTES:
+            del terminal.output[:-_MOST_OUTPUT_BYTES]
+            terminal.output[: len(_CUT)] = _CUT
         terminal.has_exited |= update.get("exitStatus") is not None
         if (id := terminal.call) is None or id not in self._calls:
             return Lossy([])
@@ -145,9 +154,10 @@ class ToolCalls:
 
     def _forget_later(self, id: str) -> None:
         """A few finished calls are kept, for a piece that comes late."""
-        call = self._calls[id]
+        if not (call := self._calls[id]).is_finished or id in self._finished:
+            return
         terminals = filter(None, map(self._terminals.get, _terminal_ids(call.content)))
-        if call.is_finished and id not in self._finished and all(t.has_exited for t in terminals):
+        if all(terminal.has_exited for terminal in terminals):
             self._finished.append(id)
         if len(self._finished) > _FINISHED_KEPT:
             for terminal in _terminal_ids(self._calls.pop(self._finished.popleft()).content):

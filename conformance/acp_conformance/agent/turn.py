@@ -117,7 +117,8 @@ class Turn:
             return chunk(text, kind)
         last_kind, message_id = self.session.open_messages.get(self.session_id, ("", ""))
         if last_kind != kind:
-            message_id = fresh_id("message")
+            if last_kind != "agent_thought_chunk":  # each kind has ids of its own
+                message_id = fresh_id("message")
             self.session.open_messages[self.session_id] = (kind, message_id)
         return chunk(text, kind) | {"messageId": message_id}
 

@@ -90,8 +90,8 @@ class AgentV2(Agent):
         for session_id, update in self._history(session):
             kind = update["sessionUpdate"]
             # Chunks append, and the client may hold the message already.
-            if kind in MESSAGE_CHUNKS and update["messageId"] not in emptied:
-                emptied.add(update["messageId"])
+            if kind in MESSAGE_CHUNKS and (kind, update["messageId"]) not in emptied:
+                emptied.add((kind, update["messageId"]))
                 whole = {"sessionUpdate": kind.removesuffix("_chunk"), "content": []}
                 session.send(session_id, update | whole)
             session.send(session_id, update)
