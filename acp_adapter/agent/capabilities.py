@@ -1,7 +1,8 @@
 """What each side is told that the other can do. All passes, unless the log would be wrong."""
 
 from acp_wire.acp import PROTOCOL_VERSION
-from acp_wire.codec import Json, as_object
+from acp_wire.codec import Json, as_object, as_text
+from acp_wire.errors import InvalidParams
 from acp_wire.models import EXTENSION_NAME, EXTENSION_VERSION
 
 _OURS = ("list", "resume", "close", "delete", "fork", "title", "archive", "status")
@@ -17,6 +18,12 @@ _CAPABILITY_NEEDED = {
     "subagent_update": ("subagents",),
     "session_message": ("subagents",),
     "session_message_chunk": ("subagents",),
+}
+_PROMPT_NEEDS = {
+    "image": ("image", "images"),
+    "audio": ("audio", "audio"),
+    "resource": ("embeddedContext", "embedded files, only links to them"),
+    "skill": ("skill", "skills"),
 }
 
 
@@ -48,3 +55,12 @@ def editor_takes(initialize: Json, update_kind: str) -> bool:
     for name in _CAPABILITY_NEEDED.get(update_kind, ()):
         offered = as_object(offered).get(name)
     return offered is not None
+
+
+def check_prompt(initialized: Json, agent: str, blocks: list[Json]) -> None:
+    """For an agent other than the one whose capabilities the editor was told."""
+    offered = as_object(as_object(initialized.get("agentCapabilities")).get("promptCapabilities"))
+    for block in blocks:
+        needed, what = _PROMPT_NEEDS.get(as_text(block.get("type")), ("", ""))
+        if needed and offered.get(needed) in (None, False):
+            raise InvalidParams(f"{agent} takes no {what}. Leave that out, or use another /agent.")

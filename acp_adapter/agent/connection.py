@@ -61,6 +61,10 @@ class RoutedSession(Protocol):
     @property
     def is_congested(self) -> bool: ...
 
+    @property
+    def needs_process(self) -> bool:
+        """Whether stopping the agent would cost it work, or what the agent knows of it."""
+
     def deliver(self, message: on.Input) -> None: ...
 
     def has_child(self, id: str) -> bool: ...
@@ -83,6 +87,7 @@ class AgentConnection:
         self.name = self.entry = ""
         self.initialized: Json = {}
         """The agent's reply to `initialize`."""
+        self.has_opened_session = False
         self.codec = AgentCodec()
         self.sessions: dict[str, RoutedSession] = {}
         self.decoders: dict[RoutedSession, Decoder] = {}
@@ -112,6 +117,7 @@ class AgentConnection:
         self._early: list[Notification] = []
         self._unclaimed: set[str] = set()
         self._claimed = Wakeup()
+        self._idle_since, self._sent = anyio.current_time(), 0
 
     @property
     def alive(self) -> bool:
@@ -183,6 +189,7 @@ class AgentConnection:
             advice = "It gave the id of a session that is open. Close that one first."
             raise RpcError(INTERNAL_ERROR, f"The agent serves one session at a time. {advice}")
         self._unclaimed.add(id)
+        self.has_opened_session = True
         return reply
 
     def add(self, id: str, session: RoutedSession) -> None:
@@ -214,6 +221,14 @@ class AgentConnection:
 
     def stop(self) -> None:
         self._ending.set()
+
+    def idle_seconds(self) -> float:
+        """For a caller that asks regularly."""
+        peer, sessions = self.peer, self.sessions.values()
+        is_busy = peer.is_busy or any(decoder.has_work for decoder in self.decoders.values())
+        if is_busy or peer.output.sent != self._sent or any(s.needs_process for s in sessions):
+            self._idle_since, self._sent = anyio.current_time(), peer.output.sent
+        return anyio.current_time() - self._idle_since
 
     def retire(self, culprit: RoutedSession) -> None:
         self.is_retired, culprit.in_turn = True, False

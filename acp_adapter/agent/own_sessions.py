@@ -11,7 +11,7 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent.connection import AgentConnection
-from acp_adapter.agent.sessions import REOPEN_SECONDS, gather, until_quiet
+from acp_adapter.agent.sessions import REOPEN_SECONDS, gather, keep_out_of_list, until_quiet
 from acp_adapter.agent.supervisor import Agent
 from acp_adapter.plugin import is_injected
 from acp_adapter.plugin.registrations import Registrations
@@ -131,7 +131,7 @@ class OwnSessions:
 class _Reader:
     """Stands in for a session while the agent replays it."""
 
-    in_turn = is_congested = False
+    in_turn = is_congested = needs_process = False
 
     def __init__(self) -> None:
         self.replayed: list[Json] = []
@@ -148,6 +148,21 @@ class _Reader:
 
     async def ready(self) -> None:
         pass
+
+
+async def try_session(agent: Agent, params: Json, store: AsyncStore) -> None:
+    """Raise what keeps the agent from opening a session, such as a missing login."""
+    with anyio.move_on_after(REOPEN_SECONDS):
+        if (connection := await agent.connection()).has_opened_session:
+            return
+        with connection.keeping_early_messages():
+            id = (await connection.new_session(params))["sessionId"]
+            connection.add(id, _Reader())
+        connection.close_session(id)
+        await connection.until_closed(id)
+        await keep_out_of_list(connection, id, store)
+        return
+    raise RpcError(INTERNAL_ERROR, f"It opened no session in {REOPEN_SECONDS} s.")
 
 
 async def _replay(connection: AgentConnection, id: str, params: Json) -> list[Json]:

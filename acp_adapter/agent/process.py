@@ -14,13 +14,14 @@ from acp_wire.limits import MIB
 
 _TERM_SECONDS = 1
 _TAIL_LINES, _TAIL_WIDTH = 10, 500
+RESTARTS = " The next prompt starts it again."
 
 
 class AgentFailure(RpcError):
     """The agent would not start, or is gone. Only `summary` is fit for the log."""
 
     def __init__(self, summary: str, stderr: str = "") -> None:
-        self.summary = f"{summary} The next prompt starts it again."
+        self.summary = summary + RESTARTS
         tail = f"\nIts last lines on stderr:\n{stderr}" if stderr else ""
         super().__init__(INTERNAL_ERROR, self.summary + tail)
 

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from acp_projections.messages import leaves
 from acp_wire.codec import as_object, as_objects, as_text
@@ -13,8 +13,11 @@ _CREDENTIAL_METHODS = ("authenticate", "providers/set")
 
 
 class Secrets:
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self) -> None:
         self._longest_first: list[str] = []
+
+    def learn_entry(self, command: Sequence[str], env: Mapping[str, str]) -> None:
+        self._add(env.values())
         words = [*command[1:], *(part for word in command for part in word.split()[1:])]
         values = [word for word in words if word[:1] != "-"]
         values += (word.partition("=")[2] for word in (*command, *words))

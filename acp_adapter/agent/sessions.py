@@ -20,12 +20,13 @@ from acp_adapter.session.event_log import EventLog
 from acp_adapter.session.recorder import new_id
 from acp_adapter.session.replayed import HISTORY, ReplayedTurn, new_turns, turns_of
 from acp_adapter.session.settings import Value, request_for
+from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.errors import StoreError
 from acp_projections.bindings import BINDINGS, Binding, advance_of
 from acp_projections.choices import CHOICES
 from acp_projections.event_types import Choice
 from acp_wire.codec import Json, as_object, as_objects, as_text
-from acp_wire.errors import AUTH_REQUIRED, INTERNAL_ERROR, RpcError
+from acp_wire.errors import AUTH_REQUIRED, INTERNAL_ERROR, NOT_FOUND, RpcError
 
 logger = logging.getLogger(__name__)
 
@@ -47,6 +48,9 @@ class Owner(Protocol):
 
     @property
     def is_congested(self) -> bool: ...
+
+    @property
+    def is_busy(self) -> bool: ...
 
     def dispatch(self, message: on.Input) -> None: ...
 
@@ -72,6 +76,10 @@ class AgentSession:
         self.binding = binding
         self.opening_reply: Json = {}
         self.in_turn = self.is_bound = self.is_closed = False
+        self.commands: Json | None = None
+        """Its last list of them."""
+        self.parked_calls: set[str] | None = None
+        """While another agent serves the log, the tool calls that it still runs."""
         self.replayed: list[Json] | None = None
         """While this is a list, it gathers the agent's updates."""
         self._log = log
@@ -89,8 +97,19 @@ class AgentSession:
         is_cleared = self.is_bound and self.binding not in self._log.state(BINDINGS.key)
         return self.connection.alive and not is_cleared
 
+    @property
+    def needs_process(self) -> bool:
+        can_return = self.connection.offers("resume") or self.connection.offers("load")
+        is_busy = self._owner.is_busy if self.parked_calls is None else bool(self.parked_calls)
+        return is_busy or (self.is_bound and not can_return)
+
     def deliver(self, message: on.Input) -> None:
         if self.is_closed:
+            return
+        if self.parked_calls is not None:
+            for update in message.updates if type(message) is on.Updates else ():
+                if update.get("status") in ("completed", "failed"):
+                    self.parked_calls.discard(as_text(update.get("toolCallId")))
             return
         if type(message) is not on.Updates:
             self._owner.dispatch(message)
@@ -100,9 +119,11 @@ class AgentSession:
         self._owner.take_updates(message)
 
     def has_child(self, id: str) -> bool:
-        return self._owner.has_child(id)
+        return self.parked_calls is None and self._owner.has_child(id)
 
     async def answer(self, call: Call) -> Any:
+        if self.parked_calls is not None:
+            raise RpcError(NOT_FOUND, "That session was not found: another agent has taken over.")
         return await self._owner.answer_agent(call)
 
     async def ready(self) -> None:
@@ -240,25 +261,20 @@ class AgentSession:
 
 
 class AgentSessions:
-    def __init__(self, agent: Agent, log: AsyncLog, owner: Owner, params: Json) -> None:
-        self.agent = agent
+    def __init__(self, log: AsyncLog, owner: Owner, params: Json) -> None:
         self.params = params
         """Of `session/new`. They may hold secrets, and stay in memory."""
         self.current: AgentSession | None = None
         self._log = log
         self._owner = owner
         self._unanswered: set[str] = set()
+        self._parked: list[AgentSession] = []
+        """Those of the agents that served before, which may not be able to resume them."""
 
-    async def open(self, avoid: str | None) -> None:
-        connection = await self.agent.connection()
+    async def open(self, agent: Agent, avoid: str | None) -> None:
+        connection = await agent.connection()
         await self._log.run(EventLog.refresh)
-        for id, binding in self._resumable(connection, avoid):
-            session = AgentSession(connection, binding["agentSession"], id, self._log, self._owner)
-            if await self._log.run_in_order(partial(_take_over, session)):
-                if not await self._reopen(session):
-                    await self._create(connection)
-                break
-        else:
+        if not (self._unpark(connection) or await self._resume(agent, connection, avoid)):
             await self._create(connection)
         if self.current is not None:
             await self.current.restore_choices()
@@ -270,12 +286,17 @@ class AgentSessions:
         if connection.gone.is_set():
             session.deliver(on.AgentSessionLost(connection.failure))
 
-    async def keep_out_of_list(self) -> None:
-        """Some agents list a new session at once, which would be a second row if never bound."""
-        if (session := self.current) and session.connection.keeps_sessions:
-            names = session.id, session.connection.name, machine_id()
-            with suppress(StoreError):
-                await self._log.store.run(lambda store: store.note_agent_session(*names))
+    def park_current(self, settings: Json) -> None:
+        """Keep it for the agent's return. `settings` are those in force, as a reply has them."""
+        if session := self.current:
+            calls = self._log.work.get("continuing", [])
+            session.parked_calls = {c["callId"] for c in calls if c["binding"] == session.binding}
+            session.opening_reply, self.current = settings, None
+            self._parked.append(session)
+
+    def close_parked(self) -> None:
+        while self._parked:
+            self._parked.pop().close()
 
     def close_current(self) -> None:
         if self.current is not None:
@@ -284,8 +305,27 @@ class AgentSessions:
 
     async def _create(self, connection: AgentConnection) -> None:
         with connection.keeping_early_messages():
-            self.adopt_new(connection, await connection.new_session(self.params))
-        await self.keep_out_of_list()
+            self.adopt_new(connection, reply := await connection.new_session(self.params))
+        await keep_out_of_list(connection, reply["sessionId"], self._log.store)
+
+    def _unpark(self, connection: AgentConnection) -> bool:
+        for session in [s for s in self._parked if s.connection.entry == connection.entry]:
+            self._parked.remove(session)
+            if session.connection is connection and session.is_usable:
+                self.current, session.parked_calls = session, None
+                self._opened(session, session.opening_reply)
+                if session.commands is not None:
+                    session.deliver(on.Updates([session.commands], [b""]))
+                return True
+            session.close()
+        return False
+
+    async def _resume(self, agent: Agent, connection: AgentConnection, avoid: str | None) -> bool:
+        for id, binding in self._resumable(connection, avoid):
+            session = AgentSession(connection, binding["agentSession"], id, self._log, self._owner)
+            if await self._log.run_in_order(partial(_take_over, session)):
+                return await self._reopen(agent, session)
+        return False
 
     def _resumable(
         self, connection: AgentConnection, avoid: str | None
@@ -304,7 +344,7 @@ class AgentSessions:
             and id not in (avoid, *self._unanswered)
         ]
 
-    async def _reopen(self, session: AgentSession) -> bool:
+    async def _reopen(self, agent: Agent, session: AgentSession) -> bool:
         connection, session.is_bound = session.connection, True
         self._use(session)
         session.deliver(on.Reopening(session.binding, connection.name, connection.entry))
@@ -320,7 +360,7 @@ class AgentSessions:
             except RpcError as error:
                 if error.code == AUTH_REQUIRED:  # a new session would need the login too
                     raise
-                refusal = self.agent.for_log(error)
+                refusal = agent.for_log(error)
                 logger.warning("The agent would not %s its session: %s", way, refusal)
             else:
                 self._opened(session, reply, was_loaded=way == "load")
@@ -375,6 +415,15 @@ class AgentSessions:
             session.connection.entry,
         )
         session.deliver(on.AgentSessionOpened(session.binding, name, reply, was_loaded, entry))
+
+
+async def keep_out_of_list(connection: AgentConnection, id: str, store: AsyncStore) -> None:
+    """Some agents list a new session at once, which would be a second row if never bound."""
+    if connection.keeps_sessions:
+        with suppress(StoreError):
+            await store.run(
+                lambda store: store.note_agent_session(id, connection.name, machine_id())
+            )
 
 
 def _take_over(session: AgentSession, log: EventLog) -> bool:

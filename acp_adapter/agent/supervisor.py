@@ -3,7 +3,7 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,10 +17,11 @@ from acp_adapter.agent.identity import agent_name
 from acp_adapter.agent.process import AgentFailure, Process
 from acp_adapter.agent.secrets import Secrets
 from acp_adapter.codec.versions import agent_codec, version_of
+from acp_adapter.config import AgentEntry
 from acp_adapter.rpc.peer import Call
 from acp_adapter.system import Spawned, spawn
 from acp_projections.event_types import TurnError
-from acp_wire.codec import Json, as_object
+from acp_wire.codec import Json, as_object, as_objects
 from acp_wire.errors import INVALID_PARAMS, INVALID_REQUEST, UNSUPPORTED_VERSION, RpcError
 from acp_wire.shrink import shrink
 
@@ -49,22 +50,45 @@ class _Start:
         return self.done.is_set() and not is_up
 
 
+@dataclass
+class Handshake:
+    """The editor's `initialize`, for each process that is started."""
+
+    params: Json = field(default_factory=dict)
+    version: int = 1
+
+
+def for_log(error: BaseException, secrets: Secrets) -> str:
+    return secrets.redact(error.summary if isinstance(error, AgentFailure) else str(error))
+
+
+def describe(error: RpcError, secrets: Secrets) -> TurnError:
+    """The error as a log may hold it."""
+    described = TurnError(message=for_log(error, secrets), code=str(error.code))
+    if (data := error.extra.get("data")) is not None:
+        described["data"] = shrink(secrets.redact_json(data), _LONGEST_ERROR_DATA)
+    return described
+
+
 class Agent:
     def __init__(
         self,
-        command: Sequence[str],
-        spawned: Spawned | OSError,
+        entry: AgentEntry,
+        spawned: Spawned | OSError | None,
         editor: Editor,
         tasks: TaskGroup,
+        handshake: Handshake,
+        secrets: Secrets,
         say: Callable[[str], object] = lambda text: os.write(2, text.encode()),
     ) -> None:
-        self.initialize: Json = {}
-        """The editor's params, for this process and each later one."""
-        self.editor_version = 1
+        self.entry = entry
+        self.logins: list[Json] = []
+        """Its `authMethods`."""
+        self._handshake = handshake
         self._version: int | None = None
         """The one that an earlier process has spoken."""
-        self._command = command
-        self._secrets = Secrets(command)
+        self._secrets = secrets
+        secrets.learn_entry(entry.command, entry.env)
         self._editor = editor
         self._tasks = tasks
         self._say = say
@@ -73,7 +97,7 @@ class Agent:
         self._stopped = False
         self._start: _Start | None = None
         self._connections: list[AgentConnection] = []
-        if not isinstance(spawned, OSError):
+        if isinstance(spawned, Spawned):
             self._run(spawned)
 
     async def connection(self) -> AgentConnection:
@@ -104,15 +128,12 @@ class Agent:
         return result
 
     def for_log(self, error: BaseException) -> str:
-        summary = error.summary if isinstance(error, AgentFailure) else str(error)
-        return self._secrets.redact(summary)
+        return for_log(error, self._secrets)
 
-    def describe(self, error: RpcError) -> TurnError:
-        """The error as a log may hold it."""
-        described = TurnError(message=self.for_log(error), code=str(error.code))
-        if (data := error.extra.get("data")) is not None:
-            described["data"] = shrink(self._secrets.redact_json(data), _LONGEST_ERROR_DATA)
-        return described
+    def stop_if_idle(self, seconds: float) -> None:
+        for connection in self._connections:
+            if connection.initialized and connection.idle_seconds() >= seconds:
+                connection.stop()
 
     async def stop(self) -> None:
         self._stopped = True
@@ -141,7 +162,7 @@ class Agent:
         """In the editor's version if the agent can. A second try has a process of its own, since
         an agent that is asked in one version finds none of the other's capabilities.
         """
-        version = self._version or self.editor_version
+        version = self._version or self._handshake.version
         try:
             return await self._connect(version)
         except RpcError as error:
@@ -169,27 +190,30 @@ class Agent:
                 await old.gone.wait()  # its bindings are free only then
         if self._stopped:
             raise AgentFailure("The adapter is shutting down.")
-        spawned = spawn(self._command)
+        spawned = spawn(self.entry.command, self.entry.env)
         if isinstance(spawned, OSError):
-            program = os.path.basename(re.split("[ =]", self._command[0])[0])
+            program = os.path.basename(re.split("[ =]", self.entry.command[0])[0])
+            where = "in the config file" if self.entry.name else "after `--`"
             raise AgentFailure(
                 f"The agent {program!r} would not start: {spawned.strerror}. Check the command "
-                "after `--`, with each argument a word of its own, and the editor's PATH."
+                f"{where}, with each argument a word of its own, and the editor's PATH."
             )
         connection = self._run(spawned)
         await anyio.lowlevel.checkpoint()
         return connection
 
     async def _initialize(self, connection: AgentConnection, version: int) -> None:
-        codec = connection.codec = agent_codec(version, self.editor_version, self.initialize)
-        asked = codec.request("initialize", capabilities.for_agent(self.initialize))
+        editors = self._handshake
+        codec = connection.codec = agent_codec(version, editors.version, editors.params)
+        asked = codec.request("initialize", capabilities.for_agent(editors.params))
         answered = as_object(await connection.peer.request(*asked))
         if (named := answered.get("protocolVersion")) not in (1, 2):
             raise AgentFailure(f"The agent speaks ACP {named!r:.20}, and the adapter only 1 and 2.")
         if not named == version_of(answered) == version:
             raise _OtherVersion(f"The agent names ACP {named}, but does not speak it.")
         reply, _ = codec.result("initialize", answered)
-        connection.initialized, connection.name = reply, agent_name(reply, self._command)
+        connection.initialized, connection.name = reply, agent_name(reply, self.entry.command)
+        connection.entry, self.logins = self.entry.name, as_objects(reply.get("authMethods"))
         for call in list(self._setup.values()):
             try:
                 await connection.request(call.method, call.params)

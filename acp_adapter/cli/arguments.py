@@ -134,6 +134,12 @@ def _top_parser() -> Parser:
     for flag, kind, metavar, text in (
         ("--checkpoint-events", _positive, "N", "in a turn, cache states after this many events"),
         ("--checkpoint-seconds", number(float, 0), "S", "or after this many seconds"),
+        (
+            "--agent-idle-seconds",
+            number(float, 0.1),
+            "S",
+            "stop a named agent that is idle so long",
+        ),
     ):
         text += f" (default: {getattr(usual, flag[2:].replace('-', '_')):g})"
         server.add_argument(flag, type=kind, metavar=metavar, default=SUPPRESS, help=text)

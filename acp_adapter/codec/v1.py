@@ -28,6 +28,11 @@ class Decoder:
     def __init__(self, deliver: Callable[[on.Input], None]) -> None:
         self.take: Callable[[on.Updates], None] = deliver
 
+    @property
+    def has_work(self) -> bool:
+        """Whether the agent reports work that the log may not show as open."""
+        return False
+
     def await_turn(self, message_id: str, on_end: OnOutcome) -> OnOutcome:
         """Gives what takes the prompt's reply. `on_end` gets the outcome of the turn."""
         return on_end

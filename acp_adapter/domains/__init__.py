@@ -12,4 +12,5 @@ DOMAINS = (
     "status",
     "context",
     "session_commands",
+    "agents",
 )

@@ -132,6 +132,12 @@ class Invocation(SessionView, Protocol):
     async def prompt(self, text: str, *, injected: bool = False) -> Reply:
         """Run a turn, after any that is running. An `injected` prompt is not the user's words."""
 
+    def agents(self) -> dict[str, bool]:
+        """The names of those that the session can use, each with whether it does."""
+
+    async def use_agent(self, name: str) -> None:
+        """Give the next turns to that one. It raises if the agent cannot open a session."""
+
     async def replace_messages(self, text: str, *, through: int) -> int:
         """Put one message in place of all up to that seq. Agents go on in fresh sessions."""
 

@@ -19,12 +19,12 @@ from acp_adapter.plugin.settings import AgentView
 from acp_adapter.plugin.table import Table
 from acp_projections import Event, Registry
 from acp_projections.bindings import BINDINGS
-from acp_projections.choices import CHOICES
+from acp_projections.choices import CHOICES, SELECTED
 from acp_projections.surface import SURFACE, SURFACE_TYPES
 from acp_projections.work import WORK
 from acp_wire.codec import Json
 
-HOST_UNITS = (WORK, SURFACE, BINDINGS, CHOICES)
+HOST_UNITS = (WORK, SURFACE, BINDINGS, CHOICES, SELECTED)
 
 _HOST_PREFIXES = ("acp/", "adapter/", "agent/", "aside/", "command/", "step/", "tool/", "turn/")
 _HOST_TYPES = SURFACE_TYPES | {"permission/asked", "permission/decided"}

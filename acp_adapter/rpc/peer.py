@@ -100,6 +100,11 @@ class Peer:
         self._gone: RpcError | None = None
         self.calls: set[Call] = set()
 
+    @property
+    def is_busy(self) -> bool:
+        """Whether a request is open, in either direction."""
+        return bool(self.calls or self._awaited)
+
     def notify(self, method: str, params: Any) -> None:
         self.output.write(jsonrpc.encode_notification(method, params) + b"\n")
 

@@ -146,9 +146,8 @@ class CommandRun:
             feed.show(adapter_says(f"/{self._match.name} is done.", "command", self.id))
 
     def _described(self, error: BaseException) -> str:
-        agent = self._request.client.agent
-        if agent is not None and isinstance(error, RpcError):
-            return error_text(agent.describe(error)) or f"Error {error.code}."
+        if isinstance(error, RpcError):
+            return error_text(self._request.client.agents.describe(error)) or f"Error {error.code}."
         if isinstance(error, _BUGS):
             return f"{type(error).__name__}: {error}"
         return str(error) or repr(error)

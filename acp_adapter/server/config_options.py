@@ -3,14 +3,17 @@
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.settings import MODE, MODEL, Settings
 from acp_projections import freeze
-from acp_wire.codec import Json, as_text
+from acp_wire.codec import Json
 
 _AGENTS = "agent-"
 _STAND_INS = {"mode": MODE, "model": MODEL}
 
 
-def merged(log: AsyncLog, settings: Settings, agents: list[Json], knows_modes: bool) -> list[Json]:
-    ours = []
+def merged(
+    log: AsyncLog, settings: Settings, agents: list[Json], knows_modes: bool, menu: Json | None
+) -> list[Json]:
+    """`menu` is the option that chooses the agent."""
+    ours = [menu] if menu else []
     for option in log.plugins.options:
         if option.key in log.fold:
             with log.faults.isolating(option.describe):
@@ -21,23 +24,20 @@ def merged(log: AsyncLog, settings: Settings, agents: list[Json], knows_modes: b
                     raise TypeError("an option's description must be an object with a currentValue")
                 ours.append({"id": option.id, **described})
     stand_ins = _stand_ins(settings, agents, knows_modes) if ours or not knows_modes else []
+    taken = [option.id for option in log.plugins.options] + ([menu["id"]] if menu else [])
     theirs = [
-        {**option, "id": _AGENTS + option["id"]} if _clashes(log, option) else option
+        {**option, "id": _AGENTS + option["id"]} if option.get("id") in taken else option
         for option in (*agents, *stand_ins)
     ]
     return [*theirs, *ours]
 
 
-def setting_of(log: AsyncLog, settings: Settings, option_id: str, knows_modes: bool) -> str:
+def setting_of(settings: Settings, option_id: str, knows_modes: bool) -> str:
     """The agent's setting behind an id of that list."""
     if any(each["id"] == option_id for each in _stand_ins(settings, settings.options, knows_modes)):
         return _STAND_INS[option_id]
     plain = option_id.removeprefix(_AGENTS)
-    return plain if log.plugins.options.get(plain) else option_id
-
-
-def _clashes(log: AsyncLog, option: Json) -> bool:
-    return log.plugins.options.get(as_text(option.get("id"))) is not None
+    return option_id if any(option.get("id") == option_id for option in settings.options) else plain
 
 
 def _stand_ins(settings: Settings, agents: list[Json], knows_modes: bool) -> list[Json]:

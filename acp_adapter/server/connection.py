@@ -8,7 +8,8 @@ from typing import Any
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent.own_sessions import OwnSessions
-from acp_adapter.agent.supervisor import Agent
+from acp_adapter.agent.pool import Agents
+from acp_adapter.config import AgentEntry
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_requests import rejection
 from acp_adapter.server.catalog import Catalog
@@ -46,10 +47,12 @@ class ClientConnection:
         self.logs = logs
         self.peer = peer
         self.tasks = tasks
-        self.agent = None if spawned is None else Agent(options.agent, spawned, self, tasks)
+        default = options.entry or (AgentEntry("", tuple(options.agent)) if options.agent else None)
+        idle_seconds = options.agent_idle_seconds
+        self.agents = Agents(default, spawned, options.entries, idle_seconds, self, tasks)
+        self.agent = self.agents.default
         self.own_sessions = self.agent and OwnSessions(self.agent, logs.store, logs.plugins, tasks)
-        self.version = 1
-        self.initialize: Json = {}
+        self.handshake = self.agents.handshake
         self.sessions: dict[str, OpenSession] = {}
         self.commands: set[Callable[[], None]] = set()
         """For each running command, what cancels it."""
@@ -63,11 +66,11 @@ class ClientConnection:
         if log.session_id not in self.sessions:
             session = self.sessions[log.session_id] = OpenSession(
                 self.logs.retain(log),
-                self.agent,
+                self.agents,
+                self.options.is_forced,
                 params or {"cwd": log.snapshot.info.cwd, "mcpServers": []},
                 self.peer,
-                self.version,
-                lambda: self.initialize,
+                self.handshake,
                 self._hand_over_chars,
                 self.tasks,
             )
@@ -154,7 +157,9 @@ class ClientConnection:
     def _hand_over_chars(self, log: AsyncLog) -> int:
         for session in self.sessions.values():
             self._context_windows.learn(session.log)
-        return self.options.hand_over_chars or self._context_windows.hand_over_chars(log)
+        entry = self.options.entries.get(log.agent.entry) if log.agent else None
+        given = self.options.hand_over_chars or (entry and entry.hand_over_chars)
+        return given or self._context_windows.hand_over_chars(log)
 
     async def _close(self, session: OpenSession) -> None:
         self._context_windows.learn(session.log)

@@ -8,9 +8,11 @@ from typing import Any
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import capabilities
+from acp_adapter.agent.supervisor import Handshake
 from acp_adapter.codec import versions
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server import config_options
+from acp_adapter.server.agent_choice import AgentChoice
 from acp_adapter.server.catalog import Catalog
 from acp_adapter.server.plan_view import PLAN_OPERATIONS, PlanView
 from acp_adapter.server.presentation import compaction_as_tool_call
@@ -37,19 +39,21 @@ class EditorView:
         self,
         log: AsyncLog,
         editor: Peer,
-        version: int,
-        initialize: Callable[[], Json],
+        handshake: Handshake,
         settings: Callable[[], Settings],
+        choice: AgentChoice,
         tasks: TaskGroup,
     ) -> None:
         self.log = log
         self.feed: UpdateFeed | None = None
-        self.encoder = versions.encoder(version, self.options)
+        self.encoder = versions.encoder(handshake.version, self.options)
         self.subagents = SubagentView(log.session_id)
         self._plans = PlanView()
         self._editor = editor
-        self._initialize = initialize
+        self._handshake = handshake
         self._settings = settings
+        self._choice = choice
+        self._shown_choice = choice.name
         self._tasks = tasks
         self._agent_commands: Json | None = None
         self._compaction: object = None
@@ -118,7 +122,14 @@ class EditorView:
         return self._merged(self._settings().options)
 
     def _merged(self, agents: list[Json]) -> list[Json]:
-        return config_options.merged(self.log, self._settings(), agents, self.encoder.knows_modes)
+        knows_modes, menu = self.encoder.knows_modes, self._choice.option()
+        return config_options.merged(self.log, self._settings(), agents, knows_modes, menu)
+
+    def follow_choice(self) -> None:
+        """Another window may have chosen another agent."""
+        if (name := self._choice.name) != self._shown_choice:
+            self._shown_choice = name
+            self.show_settings(told=False)
 
     def options_update(self, key: str) -> Json | None:
         ids = [option.id for option in self.log.plugins.options if option.key == key]
@@ -158,7 +169,7 @@ class EditorView:
 
     # Commands.
 
-    def offer_commands(self, update: Json) -> None:
+    def offer_commands(self, update: Json | None) -> None:
         self._agent_commands = update
         self.show_commands()
 
@@ -190,9 +201,9 @@ class EditorView:
         if kind in _OF_CHILDREN or (self.subagents.has_children and kind in TOOL_UPDATES):
             child, inner = unwrapped(update)
             kind = as_text(inner.get("sessionUpdate"))
-            is_taken = capabilities.editor_takes(self._initialize(), kind)
+            is_taken = capabilities.editor_takes(self._handshake.params, kind)
             return self.subagents.adapt(child, inner, is_taken)
-        if capabilities.editor_takes(self._initialize(), kind):
+        if capabilities.editor_takes(self._handshake.params, kind):
             return update
         if kind in PLAN_OPERATIONS:
             return self._plans.adapt(update)

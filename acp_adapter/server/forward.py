@@ -10,18 +10,18 @@ from acp_adapter.server.open_session import OpenSession
 from acp_adapter.server.request import Request
 from acp_adapter.session.settings import MODE, MODEL, Value
 from acp_wire import acp
-from acp_wire.codec import Json, as_object
+from acp_wire.codec import Json, as_object, as_text
 from acp_wire.errors import METHOD_NOT_FOUND, InvalidParams, RpcError
 
 
 async def request(request: Request) -> Any:
     client, call = request.client, request.call
-    if client.agent is None:
+    session_id, agent = as_object(call.params).get("sessionId"), client.agents.receiver_of(call)
+    if agent is None and as_text(session_id) not in client.sessions:
         raise _no_agent(call)
-    session_id = as_object(call.params).get("sessionId")
-    if not isinstance(session_id, str):
-        return await client.agent.request(call)
-    session = await client.shown_session(session_id)
+    if agent and not isinstance(session_id, str):
+        return await agent.request(call)
+    session = await client.shown_session(as_text(session_id))
     result = await (await _agent_session(request, session)).request(call.method, call.params, call)
     await _shown(session)
     return result
@@ -29,12 +29,11 @@ async def request(request: Request) -> Any:
 
 async def notification(request: Request) -> None:
     client, call = request.client, request.call
-    if client.agent is None:
-        return
     session_id = as_object(call.params).get("sessionId")
     if not isinstance(session_id, str):
-        (await client.agent.connection()).peer.notify(call.method, call.params)
-    elif session := client.sessions.get(session_id):
+        if agent := client.agents.receiver_of(call):
+            (await agent.connection()).peer.notify(call.method, call.params)
+    elif (session := client.sessions.get(session_id)) and session.choice.agent:
         (await _agent_session(request, session)).notify(call.method, call.params)
 
 
@@ -67,13 +66,16 @@ async def set_option(request: Request, params: acp.SetOptionParams) -> Json:
             durable=True,
         )
         await session.view.flushed()
-    elif session.agent_sessions is None:
+    elif id == session.choice.option_id and session.choice.option():
+        await session.use_agent(value)
+        await session.view.flushed()
+    elif session.choice.agent is None:
         raise InvalidParams(f"Invalid params: configId: there is no option {id!r:.80}.")
     else:
 
         def setting() -> str:
             knows_modes = session.view.encoder.knows_modes
-            return config_options.setting_of(log, session.machine.settings, id, knows_modes)
+            return config_options.setting_of(session.machine.settings, id, knows_modes)
 
         reply = await _choose(request, session, setting, value)
     return {**as_object(reply), "configOptions": session.view.options()}
@@ -90,7 +92,7 @@ async def _choose(
 
 
 async def _agent_session(request: Request, session: OpenSession) -> AgentSession:
-    if session.agent_sessions is None:
+    if session.choice.agent is None:
         raise _no_agent(request.call)
     try:
         return await session.agent_session(request.call, if_waiting=request.admit_next)

@@ -142,6 +142,17 @@ class Invocation:
         self.last_reply = Reply(as_text(ending.result.get("stopReason")), ending.text, ending.seq)
         return self.last_reply
 
+    def agents(self) -> dict[str, bool]:
+        choice = self._request.client.session(self._log).choice
+        return {name: name == choice.name for name in choice.names()}
+
+    async def use_agent(self, name: str) -> None:
+        self._scope.deadline = math.inf  # a launcher may have to download it
+        try:
+            await self._act(self._request.client.session(self._log).use_agent(name))
+        finally:
+            self._scope.deadline = anyio.current_time() + HANDLER_SECONDS
+
     async def replace_messages(self, text: str, *, through: int) -> int:
         def write(writer: LogWriter) -> int:
             return writer.add(replacement(writer, text, through))

@@ -117,7 +117,7 @@ class Dispatcher:
     async def answer(self, call: Call, is_notification: bool = False) -> Any:
         if call.method == "initialize":
             return await self._initialize(call.params)
-        if self.client.version == 1:
+        if self.client.handshake.version == 1:
             return await self._admit(call, METHODS, is_notification)
         v2_methods.decode_request(call)
         result = await self._admit(call, V2_METHODS, is_notification)
@@ -187,13 +187,12 @@ class Dispatcher:
         # An editor is waiting, so pydantic is imported only if there is a fault to describe.
         if type(members.get("protocolVersion")) is not int:
             check_params(acp.InitializeParams, params or {})
-        client.version = version_of(members)
-        client.initialize = members if client.version == 1 else v2.decode_initialize(members)
+        version = client.handshake.version = version_of(members)
+        client.handshake.params = members if version == 1 else v2.decode_initialize(members)
         if client.agent is not None:
-            client.agent.initialize, client.agent.editor_version = client.initialize, client.version
             with anyio.move_on_after(_INITIALIZE_SECONDS), suppress(RpcError):
                 agents_reply = (await client.agent.connection()).initialized
         self.initialized.set()
         served = client.logs.plugins.units.served_keys() if client.options.projections else []
         reply = capabilities.for_editor(agents_reply, served)
-        return reply if client.version == 1 else v2.encode_initialized(reply, own_info)
+        return reply if version == 1 else v2.encode_initialized(reply, own_info)

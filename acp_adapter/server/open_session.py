@@ -12,12 +12,14 @@ from typing import Any, cast
 import anyio
 from anyio.abc import TaskGroup
 
-from acp_adapter.agent import handover
+from acp_adapter.agent import capabilities, handover
 from acp_adapter.agent.identity import machine_id
+from acp_adapter.agent.pool import Agents
 from acp_adapter.agent.sessions import AgentSession, AgentSessions
-from acp_adapter.agent.supervisor import Agent
+from acp_adapter.agent.supervisor import Handshake
 from acp_adapter.plugin import Outcome
 from acp_adapter.rpc.peer import Call, Peer
+from acp_adapter.server.agent_choice import AgentChoice
 from acp_adapter.server.agent_requests import AgentRequests
 from acp_adapter.server.editor_view import EditorView
 from acp_adapter.server.prompt_keys import PromptKeys
@@ -30,6 +32,8 @@ from acp_adapter.session.event_log import LONGEST_RUN, Appended, Claim, EventLog
 from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
 from acp_adapter.session.machine import Machine
 from acp_adapter.session.recorder import user_message
+from acp_adapter.session.settings import Settings
+from acp_adapter.session.states import TurnState
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
 from acp_projections import event_types as types
@@ -53,28 +57,31 @@ class OpenSession:
     def __init__(
         self,
         log: AsyncLog,
-        agent: Agent | None,
+        agents: Agents,
+        is_forced: bool,
         params: Json,
         editor: Peer,
-        version: int,
-        initialize: Callable[[], Json],
+        handshake: Handshake,
         hand_over_chars: Callable[[AsyncLog], int],
         tasks: TaskGroup,
     ) -> None:
         self.log = log
-        self.agent_sessions = AgentSessions(agent, log, self, params) if agent else None
-        describe = agent.describe if agent else _plain
+        self.agent_sessions = AgentSessions(log, self, params)
+        self.choice = AgentChoice(agents, log, is_forced)
         hooked = log.plugins.has_update_hook, lambda: any(log.plugins.turn_end_hooks)
-        self.machine = Machine(bool(agent), log.last_seq < 0, describe, *hooked)
+        self.machine = Machine(bool(self.choice.agent), log.last_seq < 0, agents.describe, *hooked)
         self.view = EditorView(
-            log, editor, version, initialize, lambda: self.machine.settings, tasks
+            log, editor, handshake, lambda: self.machine.settings, self.choice, tasks
         )
         self.prompt_keys = PromptKeys(log)
         self.opening = anyio.Lock(fast_acquire=True)
         """Held by a load or a resume."""
         self._requests = AgentRequests(self, self.view, tasks)
         self._hand_over_chars = hand_over_chars
+        self._agents = agents
         self._tasks = tasks
+        self._blocks: list[Json] = []
+        """Of the newest prompt."""
         self._committer = Committer(machine_id())
         self._inbox: deque[on.Input] = deque()
         self._numbers = count()
@@ -89,7 +96,7 @@ class OpenSession:
 
     @property
     def current(self) -> AgentSession | None:
-        return self.agent_sessions.current if self.agent_sessions else None
+        return self.agent_sessions.current
 
     # The machine.
 
@@ -99,10 +106,11 @@ class OpenSession:
             return
         try:
             while self._inbox:
+                settings = self.machine.settings
                 effects = self.machine.handle(self._inbox[0])
                 self.log.agent = self.machine.agent
                 for effect in effects:
-                    self._carry_out(effect)
+                    self._carry_out(effect, settings)
                 self._inbox.popleft()
         finally:
             self._inbox.clear()
@@ -141,7 +149,8 @@ class OpenSession:
             raise outcomes[0]
         return outcomes[0]
 
-    def _carry_out(self, effect: do.Effect) -> None:
+    def _carry_out(self, effect: do.Effect, settings: Settings) -> None:
+        """`settings` are those from before the input."""
         current = self.current
         match effect:
             case do.Commit():
@@ -161,10 +170,16 @@ class OpenSession:
                 self._cancel_timer.cancel()
                 self.log.claim = None
                 self.log.store.release(claim.lease)
+                if self._is_replaced(current):
+                    self._tasks.start_soon(self._open_chosen_agent)
             case do.OpenAgentSession(avoid):
                 self._open_job = self._start(lambda: self._open_agent_session(avoid), on.OpenFailed)
-            case do.CloseAgentSession() if self.agent_sessions:
+            case do.CloseAgentSession():
                 self._open_job.cancel()
+                if self._is_replaced(current):
+                    self.view.offer_commands(None)
+                    if current and current.is_usable and current.is_bound and current.opening_reply:
+                        self.agent_sessions.park_current(settings.as_opening())
                 self.agent_sessions.close_current()
                 self.view.tell(self.view.encoder.agent_gone)
             case do.SendPrompt(params, message_id) if current:
@@ -186,7 +201,8 @@ class OpenSession:
                 self._requests.withdraw(questions, after_seconds)
             case do.ShowUnlogged(update, params):
                 self.view.show_unlogged(update, params)
-            case do.OfferCommands(update):
+            case do.OfferCommands(update) if current:
+                current.commands = update
                 self.view.offer_commands(update)
             case do.ShowSettings(told):
                 self.view.show_settings(told)
@@ -256,7 +272,7 @@ class OpenSession:
         self.dispatch(on.CommitFailed(error))
 
     async def _open_turn(self, prompt: on.Prompt, scope: anyio.CancelScope) -> None:
-        current = self.current
+        current, self._blocks = self.current, prompt.blocks
 
         def begin(log: EventLog) -> tuple[Claim, bool] | None:
             if (lease := log.lease(repair.TURN_LEASE)) is None:
@@ -295,6 +311,10 @@ class OpenSession:
         if (current := self.current) is None:
             await hooks.start_turn(log, claim, None)
             return on.Prepared([])
+        connection, default = current.connection, self._agents.default
+        self._agents.in_use = self._agents.get(connection.entry)
+        if self._agents.in_use is not default:
+            capabilities.check_prompt(connection.initialized, connection.entry, self._blocks)
         await current.restore_choices()
         await hooks.start_turn(log, claim, partial(current.try_choose, by="plugin"))
         budget = self._hand_over_chars(log)
@@ -305,13 +325,24 @@ class OpenSession:
         return on.TurnFinished()
 
     async def _open_agent_session(self, avoid: str | None) -> on.Input:
-        await cast(AgentSessions, self.agent_sessions).open(avoid)
+        if agent := self.choice.agent:
+            self._agents.in_use = agent
+            await self.agent_sessions.open(agent, avoid)
         return on.Restored()
 
     def _check_agent_session(self, holds_binding: bool = True) -> None:
-        current = self.current
-        if current and not (current.is_usable and holds_binding):
+        current, self.machine.has_agent = self.current, bool(self.choice.agent)
+        if self._is_replaced(current) or (current and not (current.is_usable and holds_binding)):
             self.dispatch(on.Outdated())
+
+    def _is_replaced(self, current: AgentSession | None) -> bool:
+        """Whether the session has chosen another agent than this one."""
+        return bool(current and self._agents.get(current.connection.entry) is not self.choice.agent)
+
+    async def _open_chosen_agent(self) -> None:
+        """So that the editor gets its commands and options. The next prompt reports a failure."""
+        with suppress(RpcError):
+            await self.agent_session(Call(None, "", None))
 
     # For the methods and the commands.
 
@@ -327,6 +358,12 @@ class OpenSession:
         if not (current := self.current):
             raise RpcError(NOT_FOUND, "The session was closed, so it was not found here.")
         return current
+
+    async def use_agent(self, name: object) -> None:
+        await self.choice.choose(name, self.agent_sessions.params)
+        self.view.show_settings(told=False)
+        if self.machine.turn_state is TurnState.IDLE:
+            await self._open_chosen_agent()
 
     async def drain(self) -> None:
         await self.ask(on.Drain)
@@ -352,6 +389,7 @@ class OpenSession:
             await self.ask(on.Close)
         while self._commands:
             await self._progress.wait()
+        self.agent_sessions.close_parked()
         self.view.close()
         self.log.listeners.remove(self)
 
@@ -364,6 +402,12 @@ class OpenSession:
         self.dispatch(updates)
         if self.machine.is_committing:
             self._uncommitted += sum(map(len, updates.encoded))
+
+    @property
+    def is_busy(self) -> bool:
+        return self.machine.turn_state is not TurnState.IDLE or bool(
+            repair.open_work(self.log.work)
+        )
 
     @property
     def is_congested(self) -> bool:
@@ -387,6 +431,7 @@ class OpenSession:
     def appended(self, appended: Appended) -> None:
         if appended.last >= 0 and WORK.key in self.log.fold:
             self.dispatch(on.LogChanged(self.log.work["asides"]))
+            self.view.follow_choice()
 
     def streamed(self, row: Row) -> None:
         pass
@@ -440,7 +485,3 @@ def _as_rpc_error(error: Exception) -> RpcError:
         return error
     logger.error("The adapter failed.", exc_info=error)
     return RpcError(INTERNAL_ERROR, f"Internal error ({error!r:.200}). See stderr.")
-
-
-def _plain(error: RpcError) -> types.TurnError:
-    return {"message": error.message, "code": str(error.code)}

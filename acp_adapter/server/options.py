@@ -23,6 +23,7 @@ class Options(NamedTuple):
     checkpoint_seconds: float = Throttle().seconds
     hand_over_chars: int | None = None
     """None to follow the context window of the agent that reads it."""
+    agent_idle_seconds: float = 600
 
     @property
     def entries(self) -> Mapping[str, AgentEntry]:

@@ -132,8 +132,7 @@ async def _shut_down(client: ClientConnection) -> None:
     await anyio.lowlevel.checkpoint()
     client.cancel_turns_for_good()
     await _until_idle(client, CANCEL_SECONDS + 1)
-    if client.agent is not None:
-        await client.agent.stop()
+    await client.agents.stop()
     for cancel in list(client.commands):
         cancel()
     client.logs.store.abandon_after(_STORE_SECONDS)

@@ -24,7 +24,7 @@ async def list_sessions(request: Request, params: acp.ListParams) -> Json:
     if (wanted := _ARCHIVED.get(params.get("archived") or "exclude")) is None:
         raise InvalidParams(f"Invalid params: archived: use {', '.join(_ARCHIVED)} or none.")
     # Before `initialize`, asking would start the agent with none of the editor's capabilities.
-    own = client.own_sessions if client.initialize else None
+    own = client.own_sessions if client.handshake.params else None
     found = await own.listed(cwd, before is None) if own else []
     unused = [id for id, session in client.sessions.items() if not session.log.work["turn"]]
     folder = None if cwd is None else folder_of(cwd)

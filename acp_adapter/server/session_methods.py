@@ -8,6 +8,7 @@ import anyio
 
 from acp_adapter.agent.own_sessions import further_folders
 from acp_adapter.agent.process import AgentFailure
+from acp_adapter.agent.sessions import keep_out_of_list
 from acp_adapter.rpc.peer import Call
 from acp_adapter.server.commands import CommandRun
 from acp_adapter.server.open_session import OpenSession
@@ -54,9 +55,8 @@ async def new(request: Request, params: acp.NewSessionParams) -> Json:
         with connection.keeping_early_messages():
             reply = await connection.new_session(opening, call)
             session = await open_session()
-            assert session.agent_sessions is not None
             session.agent_sessions.adopt_new(connection, reply)
-        await session.agent_sessions.keep_out_of_list()
+        await keep_out_of_list(connection, reply["sessionId"], client.logs.store)
     session.view.show_commands(unless_offered=True)
     return {"sessionId": session.log.session_id, **session.view.opening_reply(reply)}
 
@@ -108,11 +108,13 @@ async def _reopen(request: Request, id: str, with_replay: bool) -> Json:
                     await send_replay(session.log, feed, client.peer.output)
                 await request.admit_next()
 
-            if agent_sessions is None:
+            if session.choice.agent is None:
                 await replay()
             else:
                 # A new folder, other MCP servers, or turns that only a new load would show.
                 if agent_sessions.params != params or (with_replay and _may_lag(session)):
+                    if agent_sessions.params != params:
+                        agent_sessions.close_parked()
                     agent_sessions.params = params
                     session.dispatch(on.Outdated())
                 turn = log.work["turn"]
@@ -160,7 +162,7 @@ async def _attach(
 
     A load fails only for want of a login, or if the agent refuses the system prompt.
     """
-    done, errors, agent = anyio.Event(), list[RpcError](), request.client.agent
+    done, errors, agent = anyio.Event(), list[RpcError](), session.choice.agent
 
     async def attach() -> None:
         try:

@@ -49,7 +49,7 @@ class Machine:
         self.settings = settings.Settings()
         self.agent: AgentView | None = None
         self.children = Children()
-        self._has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
+        self.has_agent, self._log_is_empty, self._describe = has_agent, log_is_empty, describe
         self._has_hooks, self._has_end_hooks = has_hooks, has_end_hooks
         self._inbox: deque[on.Input] = deque()
         self._effects: list[do.Effect] = []
@@ -117,7 +117,7 @@ class Machine:
         if agent is not AgentState.CLOSED:
             return None if is_wanted else on.AgentUnwanted()
         if is_wanted:
-            return on.AgentWanted() if self._has_agent else on.AgentReady()
+            return on.AgentWanted() if self.has_agent else on.AgentReady()
         while self._closers and turn is TurnState.IDLE:
             self._after_commit(do.Reply(self._closers.pop(), None))
         return None
@@ -132,7 +132,7 @@ class Machine:
 
     def queue_waiter(self, waiter: on.NeedAgent) -> None:
         self._waiters[waiter] = self.turn_state in _BEFORE_PROMPT
-        if not (self._is_open and self._has_agent):
+        if not (self._is_open and self.has_agent):
             self._answer_waiter(waiter, RpcError(NOT_FOUND, _CLOSED))
 
     def drain(self, drain: on.Drain) -> None:

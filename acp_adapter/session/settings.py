@@ -23,6 +23,9 @@ class Settings:
         self.models = as_object(reply.get("models")) or self.models
         self.options = as_objects(reply.get("configOptions")) or self.options
 
+    def as_opening(self) -> Json:
+        return {"modes": self.modes, "models": self.models, "configOptions": self.options}
+
     def take_update(self, update: Json) -> None:
         if update.get("sessionUpdate") == "current_mode_update":
             self.take_choice(MODE, as_text(update.get("currentModeId")), {})

@@ -1,6 +1,6 @@
-"""The model, mode and options that were chosen for each agent, to be restored."""
+"""The agent that a session has chosen, and the model, mode and options to restore for each."""
 
-from acp_projections.event_types import CHOICE, Choice
+from acp_projections.event_types import CHOICE, SELECT, Choice
 from acp_projections.events import Event
 from acp_projections.registry import Unit
 from acp_wire.codec import as_text
@@ -28,5 +28,16 @@ CHOICES: Unit[Choices] = Unit(
     init=dict,
     apply=_apply,
     view=lambda choices: choices,
+    served=False,
+)
+
+SELECTED: Unit[str] = Unit(
+    key="@agent",
+    schema=str,
+    state_version=1,
+    events={SELECT.name},
+    init=str,
+    apply=lambda entry, event: as_text(SELECT.data(event).get("entry")),
+    view=lambda entry: entry,
     served=False,
 )

@@ -38,6 +38,10 @@ class Decoder(v1.Decoder):
         self._prompts = Prompts(reader)
         self._sessions: defaultdict[str | None, _Session] = defaultdict(_Session)
 
+    @property
+    def has_work(self) -> bool:
+        return self._prompts.has_work
+
     def await_turn(self, message_id: str, on_end: OnOutcome) -> OnOutcome:
         return self._prompts.await_turn(message_id, on_end)
 

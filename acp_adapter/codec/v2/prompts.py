@@ -22,6 +22,7 @@ class Prompts:
     def __init__(self, reader: Reader) -> None:
         self.message_ids: dict[str, str] = {}
         """By the agent's id of a prompt, the log's."""
+        self.has_work = False
         self._reader = reader
         self._unanswered: list[_Prompt] = []
         self._turn: _Prompt | None = None
@@ -49,6 +50,7 @@ class Prompts:
         return id in self.message_ids
 
     def take_state(self, update: Json) -> None:
+        self.has_work = update.get("state") != "idle" or bool(update.get("background"))
         if (state := update.get("state")) != "idle":
             self._is_working |= state != "unknown"
             return

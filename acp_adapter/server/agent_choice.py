@@ -1,0 +1,98 @@
+"""Which agent serves a session: the one that it has chosen, or else the connection's default."""
+
+from acp_adapter.agent.own_sessions import try_session
+from acp_adapter.agent.pool import Agents
+from acp_adapter.agent.process import RESTARTS
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.plugin.names import free_name
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.event_log import LogWriter
+from acp_projections.choices import SELECTED
+from acp_projections.event_types import SELECT
+from acp_projections.transcript import error_text
+from acp_wire.codec import Json, as_text
+from acp_wire.errors import AUTH_REQUIRED, Conflict, InvalidParams, RpcError
+
+_OPTION = "adapter-agent"
+_GONE = "This session has chosen the agent {!r}, which is neither configured nor on PATH here"
+
+
+class AgentChoice:
+    def __init__(self, agents: Agents, log: AsyncLog, is_forced: bool) -> None:
+        self._agents = agents
+        self._log = log
+        self._own: str | None = "" if is_forced else None
+        """With a forced default, only a choice that was made in this window counts."""
+
+    @property
+    def agent(self) -> Agent | None:
+        name = self._log.state(SELECTED.key) if self._own is None else self._own
+        if not name or (agent := self._agents.get(name)):
+            return agent if name else self._agents.default
+        instead = ", so the default one serves it" if self._agents.default else ""
+        self._log.faults.report(f"{_GONE.format(name)}{instead}.")
+        return self._agents.default
+
+    @property
+    def name(self) -> str | None:
+        agent = self.agent
+        return (agent.entry.name or self._unnamed) if agent else None
+
+    def names(self) -> list[str]:
+        default = self._agents.default
+        first = [default.entry.name or self._unnamed] if default else []
+        return list(dict.fromkeys([*first, *self._agents.entries]))
+
+    @property
+    def option_id(self) -> str:
+        return free_name(_OPTION, [option.id for option in self._log.plugins.options])
+
+    def option(self) -> Json | None:
+        """Behind a bare command, the known agents on PATH bring no menu that nobody asked for."""
+        agent, default = self.agent, self._agents.default
+        has_named = bool(self._log.state(SELECTED.key) or (default and default.entry.name))
+        if not (agent and (has_named or self._agents.configured)) or len(names := self.names()) < 2:
+            return None
+        return {
+            "id": self.option_id,
+            "name": "Agent",
+            "description": "The agent that takes this session's next turns",
+            "type": "select",
+            "currentValue": self.name,
+            "options": [{"value": name, "name": f"Agent: {name}"} for name in names],
+        }
+
+    async def choose(self, name: object, params: Json) -> None:
+        """Log the choice, once the agent has shown that it can open a session with these params."""
+        if name not in self.names():
+            known = ", ".join(self.names()) or "none: see `acp-adapter agents`"
+            raise InvalidParams(f"There is no agent {name!r:.80}. Choose from {known}.")
+        entry = "" if name == self._unnamed else as_text(name)
+        if (agent := self._agents.get(entry)) and agent is not self.agent:
+            await self._try(agent, params, as_text(name))
+
+        def write(writer: LogWriter) -> None:
+            if writer.state(SELECTED.key) != entry:
+                writer.add(SELECT({"entry": entry}))
+
+        await self._log.write(write, durable=True)
+        self._own = None if self._own is None else entry
+
+    async def _try(self, agent: Agent, params: Json, name: str) -> None:
+        stays = f"The session stays with {self.name}." if self.name else ""
+        try:
+            await try_session(agent, params, self._log.store)
+        except RpcError as error:
+            if error.code != AUTH_REQUIRED:
+                why = error_text(self._agents.describe(error)).removesuffix(RESTARTS)
+                raise Conflict(f"{name} cannot take over. {why.rstrip('.')}. {stays}") from None
+            self._agents.in_use = agent
+            advice = f"Log in with its own program, then choose it again. {stays}"
+            refusal = Conflict(f"{name} needs a login. {advice}")
+            refusal.extra = {"data": {"authMethods": agent.logins}}
+            raise refusal from None
+
+    @property
+    def _unnamed(self) -> str:
+        """What to call a default that was given as a command."""
+        return free_name("default", self._agents.configured)
