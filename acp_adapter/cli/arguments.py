@@ -136,7 +136,7 @@ def _top_parser() -> Parser:
         ("--checkpoint-seconds", number(float, 0), "S", "or after this many seconds"),
         (
             "--agent-idle-seconds",
-            number(float, 0.1),
+            number(float, 1),
             "S",
             "stop a named agent that is idle so long",
         ),

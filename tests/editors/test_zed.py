@@ -1,9 +1,14 @@
 """What a user of Zed does and sees. Each test takes its screenshots before it judges."""
 
+import subprocess
+
 import pytest
 
 from tests.editors import sample
 from tests.editors.zed import ALLOW, LAST_PICKER, REJECT
+from tests.real import install
+from tests.real.agents import CLAUDE, CODEX
+from tests.real.rig import rig_in
 from tests.support.editor import Editor
 
 
@@ -170,3 +175,27 @@ def test_a_thread_of_another_project_names_its_folder(zed, adapter):
     zed.screenshot("another-project")
 
     assert str(elsewhere) in "".join(thread.answers())
+
+
+def test_one_thread_goes_from_claude_to_codex_and_back(zed):
+    if install.missing(["claude", "codex"]):
+        pytest.skip("it needs the agents that `make test-real` installs")
+    desktop = zed.desktop
+    config = desktop.env["HOME"] / ".config/acp-adapter/config.toml"
+    desktop.run("mkdir", root := desktop.root / "real")
+    with rig_in(root) as rig:
+        desktop.write(config, rig.config_of(CLAUDE, CODEX))
+        subprocess.run(["chown", "-R", "--reference", desktop.root, root], check=True)
+        try:
+            thread = zed.new_thread()
+        finally:
+            config.unlink()
+        for line in ("/agent claude", "Hello Claude", "/agent codex", "Hello Codex"):
+            thread.prompt(line)
+        zed.screenshot("change-of-agent")
+        assert thread.options()["adapter-agent"] == "Agent: codex"
+        thread.prompt("/agent claude")
+        thread.prompt("Back again")
+
+        assert "echo: Hello Claude" in rig.asked("Hello Codex")
+        assert rig.asked("Back again").count("echo: Hello Codex") == 1

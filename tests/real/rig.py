@@ -42,6 +42,11 @@ class Rig:
         } | {name: value.replace(URL, url) for name, value in agent.env.items()}
         return ["env", "-i", *(f"{name}={value}" for name, value in env.items()), *command]
 
+    def config_of(self, *agents):
+        """A config file's text, with an entry for each."""
+        commands = (json.dumps(self.prepared(agent, agent.command)) for agent in agents)
+        return "".join(f"[agents.{a.name}]\ncommand = {c}\n" for a, c in zip(agents, commands, strict=True))
+
     def behind_adapter(self, agent):
         return adapter_command(self.store, agent=agent.command)
 
