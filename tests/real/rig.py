@@ -45,7 +45,9 @@ class Rig:
     def config_of(self, *agents):
         """A config file's text, with an entry for each."""
         commands = (json.dumps(self.prepared(agent, agent.command)) for agent in agents)
-        return "".join(f"[agents.{a.name}]\ncommand = {c}\n" for a, c in zip(agents, commands, strict=True))
+        return "".join(
+            f"[agents.{a.name}]\ncommand = {c}\n" for a, c in zip(agents, commands, strict=True)
+        )
 
     def behind_adapter(self, agent):
         return adapter_command(self.store, agent=agent.command)

@@ -10,7 +10,9 @@ from tests.support.editor import adapter_command
 @pytest.mark.needs(agents=[CLAUDE, CODEX])
 def test_one_thread_goes_from_claude_to_codex_and_back(rig):
     (config := rig.home / "config.toml").write_text(rig.config_of(CLAUDE, CODEX))
-    command = adapter_command(rig.store, agent=None, flags=["--config", config, "--agent", "claude"])
+    command = adapter_command(
+        rig.store, agent=None, flags=["--config", config, "--agent", "claude"]
+    )
     with ScriptedEditor(rig.prepared(CLAUDE, command), rig.project) as editor:
         editor.initialize(CAPABILITIES)
         session = editor.new()
