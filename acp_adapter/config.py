@@ -80,15 +80,25 @@ def known_agents() -> dict[str, AgentEntry]:
 def load_config(path: str | None = None) -> Config:
     """Only the usual file may be missing. Without one, no parser is imported."""
     path = path or os.environ.get(CONFIG_VARIABLE) or ""
-    if not path and not os.path.lexists(path := usual_path()):
+    if not path and _is_absent(path := usual_path()):
         return Config()
     from acp_adapter.config_file import read_config
 
     path = os.path.abspath(os.path.expanduser(path))
     try:
-        return Config(path, {**DEFAULTS, **read_config(path)})
+        values = read_config(path)
     except ValueError as error:
         raise ConfigError(f"{path}: {error}") from None
+    if values["default_agent"] not in (None, *(names := {**values["agents"], **KNOWN_COMMANDS})):
+        raise ConfigError(f"{path}: default_agent: choose from {', '.join(names)}.")
+    return Config(path, values)
+
+
+def _is_absent(path: str) -> bool:
+    """A broken link, or a folder that cannot be entered, may hide rules."""
+    folder = os.path.dirname(path)
+    is_shut = os.path.lexists(folder) and not os.access(folder, os.X_OK)
+    return not (is_shut or os.path.lexists(path))
 
 
 def usual_path() -> str:

@@ -96,7 +96,7 @@ def read_config(path: str) -> dict[str, Any]:
         return os.path.join(os.path.dirname(path), os.path.expanduser(name))
 
     # What looks like a URL, even a mistyped one, is left for the store to judge.
-    if file.store and not any(mark in file.store for mark in ":="):
+    if file.store and not re.match(r"[^/.~].*[:=]", file.store):
         file.store = full(file.store)
     file.plugins = [full(name) if name.endswith(".py") else name for name in file.plugins]
     for agent in file.agents.values():

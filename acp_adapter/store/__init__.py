@@ -34,7 +34,7 @@ def _connect(location: str, create: bool) -> Store:
     if _MEANT_AS_URL.search(location):
         raise StoreError(
             "A store is a directory, or a URL like postgresql://USER@HOST/DATABASE. "
-            f"Correct --store or ${STORE_VARIABLE}."
+            f"Correct --store, ${STORE_VARIABLE} or the config file."
         )
     from acp_adapter.store.sqlite import SqliteStore
 
