@@ -125,6 +125,16 @@ def _has_terminal() -> bool:
     return True
 
 
+def open_terminal() -> int:
+    """A descriptor of its own for the user's terminal, even if stdin is a pipe."""
+    standard = next(filter(os.isatty, (0, 2)), None)
+    return os.open("/dev/tty", os.O_RDWR) if standard is None else os.dup(standard)
+
+
+def drop_typeahead(terminal: int) -> None:
+    termios.tcflush(terminal, termios.TCIFLUSH)
+
+
 def _leave_terminal() -> None:
     """Outside the foreground group a read of the terminal would stop the agent. Now it fails."""
     with suppress(OSError):

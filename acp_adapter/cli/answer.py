@@ -1,6 +1,7 @@
 """What `run` shows of a turn: the answer on stdout, and all else on stderr."""
 
 import sys
+from typing import TextIO
 
 from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.labels import tool_title
@@ -12,11 +13,11 @@ from acp_wire.codec import Json, as_objects, as_text
 
 
 class Answer:
-    """`streams` is false when stdout is kept for one JSON object at the end."""
+    """With no `file` the answer is only kept, for a JSON object at the end."""
 
-    def __init__(self, streams: bool) -> None:
+    def __init__(self, file: TextIO | None) -> None:
         self.text = ReplyText()
-        self._streams = streams
+        self._file = file
         self._cards = Cards(Screen(sys.stderr))
         self._calls: dict[str, ToolCall] = {}
         self._pieces = Pieces()
@@ -34,13 +35,16 @@ class Answer:
                 self._message_id = update["messageId"]
                 self.end_message()
             self.say(text)
+        elif kind == "notice" and "rejected" not in marks(update):
+            parts = (as_text(update.get(name)) for name in ("title", "description"))
+            self.warn(": ".join(filter(None, parts)))
         elif kind in TOOL_UPDATES:
             self._tool(update)
         elif kind == "plan":
             self._aside().todos(as_objects(update.get("entries")))
 
     def say(self, text: str) -> None:
-        if text and self._streams:
+        if text and self._file:
             self._cards.screen.close()
             if self._has_spoken and not self._in_message:
                 self._put("\n")
@@ -57,6 +61,15 @@ class Answer:
 
     def warn(self, text: str) -> None:
         self._aside().notice(text)
+
+    def pause(self) -> None:
+        """Leave the terminal at the start of a line."""
+        self._aside().screen.close()
+
+    def begin_again(self) -> None:
+        self.close()
+        self._has_spoken = False
+        print(file=sys.stderr)
 
     def close(self) -> None:
         self._cards.screen.close()
@@ -78,13 +91,13 @@ class Answer:
 
     def _aside(self) -> Cards:
         """Where both go to one terminal, progress starts on a line of its own."""
-        if self._mid_line and not self._line_shown_ended and sys.stdout.isatty():
+        if self._mid_line and not self._line_shown_ended and self._file and self._file.isatty():
             print(file=sys.stderr)
             self._line_shown_ended = True
         return self._cards
 
     def _put(self, text: str) -> None:
-        if text := inert(text):
+        if self._file and (text := inert(text)):
             self._mid_line, self._line_shown_ended = not text.endswith("\n"), False
-            sys.stdout.write(text)
-            sys.stdout.flush()
+            self._file.write(text)
+            self._file.flush()

@@ -4,15 +4,26 @@ import os
 import re
 from argparse import SUPPRESS, ArgumentParser, Namespace, _ActionsContainer
 from collections.abc import Sequence
+from typing import Any
 
 from acp_adapter.cli import manual
-from acp_adapter.cli.parser import Parser, Version, not_blank, number
+from acp_adapter.cli.parser import (
+    Parser,
+    Version,
+    assignment,
+    not_blank,
+    number,
+    seconds,
+    session_name,
+)
 from acp_adapter.config import ConfigError, load_config
 from acp_adapter.server.options import Options
 
 _OPTION_NAME = re.compile(r"--[a-z-]{1,30}(?==|$)|-[a-z]$")
 _positive = number(int, 1)
 _UNSET = {"config_file": None, "agent_name": None, "forced_name": None, "snapshots": None}
+_COMMON = {"store", "plugins", "config_file", "snapshots"}
+_DRIVERS = ("run", "chat")
 _FLAGS = {"projections": "no-projections", "agent_name": "agent", "forced_name": "force-agent"}
 
 
@@ -32,10 +43,11 @@ def parse(words: Sequence[str]) -> Namespace:
                 "or put -- before an agent's command."
             )
         parser = _subcommand_parser(name)
-        for option in sorted(vars(given).keys() - {"store", "plugins", "config_file", "snapshots"}):
+        allowed = _COMMON | ({"agent_name"} if name in _DRIVERS else set())
+        for option in sorted(vars(given).keys() - allowed):
             flag = _FLAGS.get(option, option.replace("_", "-"))
             parser.error(f"--{flag} is an option of the server alone.")
-        if name not in ("run", "adopt"):
+        if name not in (*_DRIVERS, "adopt"):
             rest, agent = [*rest, *words[split:]], []
         arguments.plugins = list(arguments.plugins)
         _refuse_unknown(parser, parser.parse_known_args(rest, arguments)[1])
@@ -48,8 +60,8 @@ def parse(words: Sequence[str]) -> Namespace:
         top.exit(2, f"acp-adapter: {error}\n")
     if name is None:
         _choose_agent(top, arguments)
-    if name == "run":
-        _check_run(parser, arguments, agent)
+    if name in _DRIVERS:
+        _check_run(parser, arguments)
     if name == "adopt" and not agent:
         parser.error("name an agent after --.")
     return arguments
@@ -90,13 +102,23 @@ def _refuse_unknown(parser: Parser, unknown: list[str]) -> None:
         parser.error(f"there is no option {option[0]}." if option else f"too many words. {advice}")
 
 
-def _check_run(parser: Parser, arguments: Namespace, agent: Sequence[str]) -> None:
-    if arguments.prompt is None and not (arguments.until and arguments.session):
-        parser.error("give a PROMPT. Only --until with --session can go on without one.")
+def _check_run(parser: Parser, arguments: Namespace) -> None:
+    is_chat = arguments.subcommand == "chat"
+    may_go_on = arguments.session or arguments.name or arguments.newest
+    if arguments.prompt is None and not (is_chat or (arguments.until and may_go_on)):
+        parser.error("give a PROMPT. Only --until in a stored session can go on without one.")
     if arguments.max_rounds and not arguments.until:
         parser.error("--max-rounds needs --until.")
-    if not agent and (arguments.until or not arguments.prompt.lstrip().startswith("/")):
-        parser.error("name an agent after --. Only a /COMMAND runs without one.")
+    # An agent that is named here beats the session's own choice, and that beats the default.
+    arguments.forced_name, arguments.agent_name = arguments.agent_name, None
+    if not (arguments.agent or arguments.forced_name):
+        arguments.agent_name = arguments.config.values["default_agent"]
+    _choose_agent(parser, arguments)
+    arguments.ask |= is_chat
+    is_command = (arguments.prompt or "").lstrip().startswith("/")
+    arguments.needs_agent = bool(is_chat or arguments.until or not is_command)
+    if arguments.needs_agent and not arguments.agent:
+        parser.error(manual.NO_AGENT)
 
 
 def _top_parser() -> Parser:
@@ -104,6 +126,11 @@ def _top_parser() -> Parser:
         prog="acp-adapter", usage=manual.USAGE, description=manual.ABOUT, epilog=manual.EXAMPLES
     )
     parser.add_argument("rest", nargs="...", help=SUPPRESS)
+    add_server_options(parser)
+    return parser
+
+
+def add_server_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--version", action=Version, nargs=0, default=SUPPRESS, help="show the version and exit"
     )
@@ -143,7 +170,6 @@ def _top_parser() -> Parser:
     ):
         text += f" (default: {getattr(usual, flag[2:].replace('-', '_')):g})"
         server.add_argument(flag, type=kind, metavar=metavar, default=SUPPRESS, help=text)
-    return parser
 
 
 def _add_no_snapshots(parser: _ActionsContainer) -> None:
@@ -190,9 +216,15 @@ def _subcommand_parser(name: str) -> Parser:
         description=page.about,
         epilog=f"examples:\n{page.examples}",
     )
-    add = parser.add_argument
-    if name in ("show", "watch", "export", "delete"):
-        add("id", type=not_blank, metavar="ID", help="a session's id, or a unique start of it")
+    add_arguments(parser, name)
+    return parser
+
+
+def add_arguments(parser: ArgumentParser, name: str) -> None:
+    """Those of the subcommand `name`."""
+    add, page = parser.add_argument, manual.SUBCOMMANDS[name]
+    if page.operands == "ID":
+        add("id", type=not_blank, metavar="ID", help="a session's name, id, or start of an id")
     if name in ("list", "search", "adopt"):
         add("--cwd", type=not_blank, metavar="DIR", help="only the sessions of the folder DIR")
     match name:
@@ -213,26 +245,52 @@ def _subcommand_parser(name: str) -> Parser:
             age = "those whose last event is more than DAYS ago"
             add("--older-than", type=number(float, 0), metavar="DAYS", required=True, help=age)
             add("--dry-run", action="store_true", help="only name them")
-        case "run":
+        case "completion":
+            add("shell", choices=["bash", "zsh", "fish"], metavar="SHELL", help="bash, zsh or fish")
+        case "run" | "chat":
             _add_run(parser)
             _add_no_snapshots(parser)
     if page.json:
         add("--json", action="store_true", help=page.json)
     _add_common(parser)
-    return parser
 
 
-def _add_run(parser: Parser) -> None:
-    add = parser.add_argument
-    add(
-        "prompt", nargs="?", type=not_blank, metavar="PROMPT", help="text, /COMMAND, or - for stdin"
-    )
-    add("--session", type=not_blank, metavar="ID", help="go on in this session")
-    add(
-        "--permissions",
-        choices=["ask", "read-only", "allow-all"],
-        metavar="PRESET",
-        help="set the session's preset: ask, read-only or allow-all",
-    )
-    add("--until", type=not_blank, metavar="CHECK", help="go on until this shell command exits 0")
-    add("--max-rounds", type=_positive, metavar="N", help="most rounds of this run (default: 10)")
+def _add_run(parser: ArgumentParser) -> None:
+    def text(group: _ActionsContainer, flag: str, metavar: str, help: str, **how: Any) -> None:
+        how.setdefault("type", not_blank)
+        group.add_argument(flag, metavar=metavar, help=help, **how)
+
+    text(parser, "prompt", "PROMPT", "text, /COMMAND, or for run - for stdin", nargs="?")
+
+    where = parser.add_argument_group("the session")
+    which = where.add_mutually_exclusive_group()
+    text(which, "--session", "ID", "go on in this session")
+    text(which, "--name", "NAME", "go on in the one of this name, or start it", type=session_name)
+    newest = "go on in the folder's newest session"
+    which.add_argument("--continue", dest="newest", action="store_true", help=newest)
+    text(where, "--cwd", "DIR", "the folder to work in; with --session, move it there")
+
+    agent = parser.add_argument_group("the agent")
+    named = "a configured or known agent, in place of -- AGENT"
+    text(agent, "--agent", "NAME", named, dest="agent_name")
+    text(agent, "--model", "MODEL", "choose one of its models")
+    text(agent, "--mode", "MODE", "choose one of its modes")
+    many = {"action": "append", "default": []}
+    option = "set one of its options; may be repeated"
+    text(agent, "--option", "ID=VALUE", option, dest="options", type=assignment, **many)
+    text(agent, "--mcp-config", "FILE", "give it the mcpServers of this JSON file")
+    attach = "send a file or an image along; may be repeated"
+    text(agent, "--attach", "FILE", attach, dest="attachments", **many)
+    text(agent, "--system-prompt", "TEXT", "give it further instructions")
+
+    limits = parser.add_argument_group("permissions and limits")
+    presets, preset = ["ask", "read-only", "allow-all"], "set the session's preset: %(choices)s"
+    text(limits, "--permissions", "PRESET", preset, choices=presets)
+    limits.add_argument("--ask", action="store_true", help="ask about permissions on the terminal")
+    limits.add_argument("--strict", action="store_true", help="exit 3 if a request was rejected")
+    text(limits, "--timeout", "SECONDS", "cancel the turn or check, and exit 124", type=seconds)
+    text(limits, "--until", "CHECK", "go on until this shell command exits 0")
+    text(limits, "--max-rounds", "N", "most rounds of this run (default: 10)", type=_positive)
+
+    frames = "print each frame as it comes, and then what --json does"
+    parser.add_argument("--stream-json", action="store_true", help=frames)

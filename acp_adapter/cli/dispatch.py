@@ -14,6 +14,8 @@ from acp_wire.errors import RpcError
 # Named, not imported: each subcommand pays only for what it uses.
 _HANDLERS = {
     "run": "run:run",
+    "chat": "chat:chat",
+    "cancel": "cancel:cancel",
     "list": "tables:list_sessions",
     "search": "tables:search_sessions",
     "show": "show:show",
@@ -24,6 +26,7 @@ _HANDLERS = {
     "verify": "maintenance:verify",
     "delete": "maintenance:delete",
     "prune": "maintenance:prune",
+    "completion": "completion:print_script",
 }
 _ONLY_READ = ("list", "search", "show", "watch", "export")
 _CONTENT_WITH_NO_SESSIONS = ("list", "search", "prune")
@@ -54,7 +57,7 @@ def dispatch(arguments: Namespace) -> int:
         return 0 if arguments.subcommand in _CONTENT_WITH_NO_SESSIONS else 1
     except (Failure, RpcError) as error:
         complain(str(error))
-        return 1
+        return error.status if isinstance(error, Failure) else 1
     except OSError as error:
         complain(f"{arguments.subcommand} failed: {error.strerror or error}.")
         _drop_stdout()

@@ -1,5 +1,6 @@
-"""The store that the arguments name, and a session in it by the start of its id."""
+"""The store that the arguments name, and a session in it by its name or the start of its id."""
 
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from acp_adapter.session.lifecycle import open_log
 from acp_adapter.store import open_store
 from acp_adapter.store.base import Store
 from acp_adapter.store.errors import NoSuchSession, reading_log
+from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
 
 _MATCHES_NAMED = 5
@@ -45,14 +47,25 @@ def opened(arguments: Namespace, id: str) -> Iterator[EventLog]:
             yield open_log(store, info, plugins)
 
 
-def find(store: Store, prefix: str) -> SessionInfo:
-    """A whole id wins, even if it is the start of another."""
-    matches = store.with_prefix(prefix, _MATCHES_NAMED + 1)
+def find(store: Store, text: str) -> SessionInfo:
+    """A whole id wins, then a name in the current folder. Any other match must be the only one."""
+    by_id = store.with_prefix(text, _MATCHES_NAMED + 1)
+    if by_id and by_id[0].id == text:
+        return by_id[0]
+    by_name = store.with_name(text, _MATCHES_NAMED + 1)
+    if by_name and (here := store.named(text, os.getcwd(), folder_of("."))):
+        return here
+    matches = list({info.key: info for info in (*by_id, *by_name)}.values())
     if not matches:
-        raise NoSuchSession(prefix)
-    if len(matches) == 1 or matches[0].id == prefix:
+        raise NoSuchSession(text)
+    if len(matches) == 1:
         return matches[0]
-    named = [f"  {m.id}  {one_line(m.title or '')}".rstrip() for m in matches[:_MATCHES_NAMED]]
+    problem = f"Several sessions start with {text!r}. Give more of the id:"
+    if by_name:
+        problem = f"Several sessions go by {text!r}, none in this folder. Give an id:"
+    named = [
+        f"  {m.id}  {one_line(m.cwd if by_name else m.title or '')}".rstrip()
+        for m in matches[:_MATCHES_NAMED]
+    ]
     more = ["  …"] if len(matches) > _MATCHES_NAMED else []
-    problem = f"Several sessions start with {prefix!r}. Give more of the id:"
     raise Failure("\n".join([problem, *named, *more]))

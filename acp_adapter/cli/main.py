@@ -11,6 +11,10 @@ from acp_adapter.system import become, spawn
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if "_ARGCOMPLETE" in os.environ:  # a shell is completing a word
+        from acp_adapter.cli.completion import complete
+
+        complete()
     _fill_standard_streams()
     arguments = parse(sys.argv[1:] if argv is None else argv)
     if sys.platform == "win32":

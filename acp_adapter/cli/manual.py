@@ -11,21 +11,43 @@ class Page(NamedTuple):
     json: str | None = None
 
 
+NO_AGENT = (
+    "name an agent after -- or with --agent, or set default_agent. Only a /COMMAND needs none."
+)
+_RESULT = "print {sessionId, stopReason, outcome, text, rejected, projections} at the end"
+
 SUBCOMMANDS = {
     "run": Page(
         "PROMPT [-- AGENT [ARG]...]",
         "one turn or command with no editor, or rounds until a check passes",
         "Run one turn or slash command. The answer streams to stdout, and progress to\n"
-        "stderr. Ctrl-C cancels the turn. Nobody is there to ask, so the agent's\n"
-        "permission requests are rejected unless the preset allows them.\n\n"
+        "stderr. Ctrl-C cancels the turn. Without --ask, the agent's permission requests\n"
+        "are rejected unless a rule or the preset allows them.\n\n"
         "With --until, PROMPT becomes the session's goal. CHECK runs after each round,\n"
         "and the agent gets its output, until it passes or the rounds are used up.",
         "  acp-adapter run 'Explain this repository' -- opencode acp\n"
+        "  acp-adapter run --name tour --timeout 600 'And the tests?' -- opencode acp\n"
         "  acp-adapter run --session 3f2a '/rename Tour of the code'\n"
         "  acp-adapter run --permissions allow-all --until 'make test' \\\n"
         "      'Fix the failing test' -- opencode acp\n"
         "  acp-adapter run --session 3f2a --until 'make test' -- opencode acp",
-        "print {sessionId, stopReason, text, projections} at the end",
+        _RESULT,
+    ),
+    "chat": Page(
+        "[PROMPT] [-- AGENT [ARG]...]",
+        "a conversation in the terminal",
+        "Talk with an agent, and answer its permission requests. Tab completes a\n"
+        "/COMMAND, Alt-Enter starts a new line, Ctrl-C cancels a turn, and Ctrl-D leaves.\n"
+        "The options are those of run. --timeout and --until apply to each prompt.",
+        "  acp-adapter chat -- opencode acp\n  acp-adapter chat --continue -- opencode acp",
+        _RESULT,
+    ),
+    "cancel": Page(
+        "ID",
+        "cancel a session's running turn",
+        "Cancel the session's running turn, whichever process runs it, and wait until it\n"
+        "has ended. Prompts that wait for their turn go ahead.",
+        "  acp-adapter cancel 3f2a",
     ),
     "list": Page(
         "",
@@ -107,6 +129,13 @@ SUBCOMMANDS = {
         "  acp-adapter prune --older-than 90 --dry-run\n  acp-adapter prune --older-than 90",
         "print {sessionId, title, deleted} for each session",
     ),
+    "completion": Page(
+        "SHELL",
+        "print the script that completes this command in a shell",
+        "Print the script with which bash, zsh or fish completes subcommands, options,\n"
+        "sessions and agents. Source it from the shell's start-up file.",
+        "  acp-adapter completion fish > ~/.config/fish/completions/acp-adapter.fish",
+    ),
 }
 
 USAGE = """%(prog)s [OPTION]... [-- AGENT [ARG]...]
@@ -118,7 +147,7 @@ Durable sessions for any Agent Client Protocol agent. Have your editor start
 keeps every session in a store. The subcommands work on that store.
 
 subcommands, each with its own --help:
-""" + "\n".join(f"  {name:8}{page.summary}" for name, page in SUBCOMMANDS.items())
+""" + "\n".join(f"  {name:12}{page.summary}" for name, page in SUBCOMMANDS.items())
 
 EXAMPLES = """\
 examples:

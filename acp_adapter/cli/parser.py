@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 _ECHOES = re.compile(r"invalid choice: .*(?=\(choose from)|(?<=explicit argument) .*", re.DOTALL)
 _LARGEST = 2**31 - 1
+_LONGEST_NAME = 255
 
 
 class Parser(argparse.ArgumentParser):
@@ -47,3 +48,22 @@ def not_blank(text: str) -> str:
     if not text.strip():
         raise argparse.ArgumentTypeError("must not be empty")
     return text
+
+
+def seconds(text: str) -> float:
+    if not (value := number(float, 0)(text)):
+        raise argparse.ArgumentTypeError("must be more than 0")
+    return value
+
+
+def session_name(text: str) -> str:
+    if not (not_blank(text).isprintable() and len(text) <= _LONGEST_NAME):
+        raise argparse.ArgumentTypeError(f"must be at most {_LONGEST_NAME} printable characters")
+    return text
+
+
+def assignment(text: str) -> tuple[str, str]:
+    id, equals, value = text.partition("=")
+    if not (id and equals):
+        raise argparse.ArgumentTypeError("must have the form ID=VALUE")
+    return id, value

@@ -17,6 +17,14 @@ _PASSWORDS = re.compile(r"(?<=://)\S*@|(?<=password=)\S+", re.IGNORECASE)
 class Failure(Exception):
     """A subcommand cannot do its job. The message is for the user."""
 
+    status = 1
+
+
+class WrongCall(Failure):
+    """The arguments are at fault, which showed only once they were used."""
+
+    status = 2
+
 
 def inert(text: str) -> str:
     """Text that no terminal acts on. Colour codes go, and other controls become visible."""

@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from acp_adapter.cli.check import Checked, run_check
+from acp_adapter.cli.outcome import Unfinished
 from acp_adapter.cli.plain import Failure, counted
 from acp_adapter.client import Session
 from acp_wire.codec import Json
@@ -40,7 +41,8 @@ class Rounds:
             if round > goal["maxGoalRounds"]:
                 why = f"The check still fails after {counted(round - 1, 'round')}."
                 await self._change("block", goal, reason={"code": "round-limit", "message": why})
-                raise Failure(f"{why} To go on, run it again with --session {self._session.id}.")
+                advice = f"To go on, run it again with --session {self._session.id}."
+                raise Unfinished("check-failed", f"{why} {advice}")
             await self._change("round", goal)
             self._note(f"Round {round} of {goal['maxGoalRounds']}")
             await self._turn(self._prompt(goal["objective"], checked))
@@ -77,10 +79,14 @@ class Rounds:
     async def _active(self) -> Any:
         value = await self._read()
         if value is None or value["goal"]["id"] != self._goal_id:
-            raise Failure("The goal was cleared elsewhere, so the rounds have stopped.")
-        if (phase := value["goal"]["phase"]) != "active":
-            raise Failure(f"The goal was set to {phase} elsewhere, so the rounds have stopped.")
-        return value
+            change = "cleared"
+        elif (phase := value["goal"]["phase"]) != "active":
+            change = f"set to {phase}"
+        else:
+            return value
+        raise Unfinished(
+            "cancelled", f"The goal was {change} elsewhere, so the rounds have stopped."
+        )
 
     async def _change(self, verb: str, goal: Json, **params: Any) -> Any:
         ref = {"id": goal["id"], "revision": goal["revision"]}

@@ -87,6 +87,12 @@ class Screen:
             self._put(self._styled(fitted("  " + one_line(text), self.width - 1), "yellow"))
             self._has_status = True
 
+    def ask(self, text: str) -> None:
+        """Leave the cursor after the text. The terminal echoes the answer, and ends the line."""
+        self.end()
+        self._put(self._styled(inert(text), "bold"))
+        self.flush()
+
     def flush(self) -> None:
         self._file.flush()
 

@@ -5,7 +5,7 @@ import re
 import sys
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
@@ -14,15 +14,17 @@ from rich.cells import cell_len
 from acp_adapter.cli import labels
 from acp_adapter.cli.plain import complain, one_line, print_json
 from acp_adapter.cli.screen import Screen, fitted
+from acp_adapter.session.repair import TURN_LEASE
 from acp_adapter.store import open_store
 from acp_adapter.store.base import PAGE_ROWS, Store
+from acp_adapter.store.errors import StoreError
 from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.search import search
 
 _UUID = re.compile(r"[0-9a-f]{8}-[0-9a-f-]{27}")
 _EPOCH = datetime.fromtimestamp(0, UTC)
-_GUTTER, _LEAST_WIDTH, _WIDEST_PADDING = "  ", 8, 60
+_GUTTER, _LEAST_WIDTH, _WIDEST_PADDING = "  ", 6, 60
 
 
 def list_sessions(arguments: Namespace) -> int:
@@ -32,14 +34,13 @@ def list_sessions(arguments: Namespace) -> int:
             for info in found:
                 updated = _EPOCH + timedelta(milliseconds=info.updated)
                 listing = {"sessionId": info.id, "title": info.title, "cwd": info.cwd}
-                print_json({**listing, "updatedAt": updated.isoformat(timespec="milliseconds")})
+                listing["updatedAt"] = updated.isoformat(timespec="milliseconds")
+                listing |= {"agent": info.agent, "name": info.name, "parent": info.parent}
+                print_json({**listing, "state": _state(store, info)})
             return 0
-        rows = [
-            (info.id, labels.local_time(info.updated), info.title or "", labels.folder(info.cwd))
-            for info in found
-        ]
-        if rows:
-            _table(store, ("SESSION", "UPDATED", "TITLE", "FOLDER"), ("dim", "", "dim"), rows)
+        if rows := [_row(store, info) for info in found]:
+            headings = "SESSION", "UPDATED", "STATE", "AGENT", "TITLE", "FOLDER"
+            _table(store, headings, ("dim", "", "dim", "", "dim"), rows)
         else:
             complain("There are no sessions here. An editor, `run` or `import` makes one.")
     return 0
@@ -62,6 +63,21 @@ def search_sessions(arguments: Namespace) -> int:
     return 0
 
 
+def _row(store: Store, info: SessionInfo) -> tuple[str, ...]:
+    agent = (info.agent or "-").rpartition("/")[2]  # without the scope of a package's name
+    title = " ".join(filter(None, [info.name and f"[{info.name}]", info.title]))
+    time, folder = labels.local_time(info.updated), labels.folder(info.cwd)
+    return info.id, time, _state(store, info), agent, title, folder
+
+
+def _state(store: Store, info: SessionInfo) -> str:
+    """A turn whose process has died is open in the log until it is repaired, and waits for none."""
+    with suppress(StoreError):  # a read-only store gives no leases
+        if info.state != "idle" and not store.leased([f"{info.id}/{TURN_LEASE}"]):
+            return "idle"
+    return info.state
+
+
 def _folder(arguments: Namespace) -> str | None:
     return os.path.abspath(arguments.cwd) if arguments.cwd else None
 
@@ -80,7 +96,7 @@ def _table(
     rows: Sequence[Sequence[str]],
     words: Sequence[str] = (),
 ) -> None:
-    """An id, a short column, and two of text that share what is left of a terminal's width."""
+    """An id, short columns, and two of text that share what is left of a terminal's width."""
     screen = Screen(sys.stdout)
     cells = [
         [_short(store, id) if screen.is_terminal else id, *map(one_line, rest)]
@@ -88,12 +104,13 @@ def _table(
     ]
     widths = [max(map(cell_len, column)) for column in zip(headings, *cells, strict=True)]
     if screen.is_terminal:
-        room = screen.width - widths[0] - widths[1] - 3 * len(_GUTTER)
+        widths[2:-2] = [min(width, screen.width // 8) for width in widths[2:-2]]
+        room = screen.width - sum(widths[:-2]) - (len(widths) - 1) * len(_GUTTER)
         share = room // 4 if words else room * 2 // 3
-        widths[2] = max(_LEAST_WIDTH, min(widths[2], max(share, room - widths[3])))
-        widths[3] = max(_LEAST_WIDTH, room - widths[2])
+        widths[-2] = max(_LEAST_WIDTH, min(widths[-2], max(share, room - widths[-1])))
+        widths[-1] = max(_LEAST_WIDTH, room - widths[-2])
     else:
-        widths[2] = min(widths[2], _WIDEST_PADDING)
+        widths[-2] = min(widths[-2], _WIDEST_PADDING)
     marked = re.compile(f"({'|'.join(map(re.escape, words))})" if words else "(?!)", re.IGNORECASE)
 
     def padded(text: str, width: int) -> str:
@@ -103,11 +120,11 @@ def _table(
     screen.row(("".join(map(padded, headings, widths)).rstrip(), "bold"))
     for *first, last in cells:
         if screen.is_terminal:
-            last = fitted(_from_near(marked, last, widths[3]), widths[3])
+            last = fitted(_from_near(marked, last, widths[-1]), widths[-1])
         parts = enumerate(marked.split(last))
         screen.row(
-            *zip(map(padded, first, widths), ("cyan", *styles[:2]), strict=True),
-            *((part, "bold yellow" if index % 2 else styles[2]) for index, part in parts),
+            *zip(map(padded, first, widths), ("cyan", *styles[:-1]), strict=True),
+            *((part, "bold yellow" if index % 2 else styles[-1]) for index, part in parts),
         )
     screen.flush()
 

@@ -9,9 +9,10 @@ from functools import partial
 import anyio
 
 from acp_adapter.cli.cards import Cards
+from acp_adapter.cli.frame_stream import print_frame
 from acp_adapter.cli.lookup import find
 from acp_adapter.cli.narrator import Narrator
-from acp_adapter.cli.plain import Failure, print_json
+from acp_adapter.cli.plain import Failure
 from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.screen import Screen
 from acp_adapter.cli.stderr import inert_stderr
@@ -42,8 +43,8 @@ async def _watch(arguments: Namespace, info: SessionInfo, stderr: int) -> None:
 
 
 async def _print(frames: AsyncIterator[Frame]) -> None:
-    async for method, params in frames:
-        print_json({"jsonrpc": "2.0", "method": method, "params": params})
+    async for frame in frames:
+        print_frame(frame)
 
 
 async def _narrate(adapter: Adapter, info: SessionInfo, frames: AsyncIterator[Frame]) -> None:

@@ -120,6 +120,10 @@ class SessionIndex(Database):
         found = self._sessions(where, storable(name), storable(cwd), folder)
         return min(found, key=lambda info: info.key, default=None)
 
+    def with_name(self, name: str, limit: int) -> list[SessionInfo]:
+        """In any folder."""
+        return self._sessions("name = ? ORDER BY key LIMIT ?", storable(name), limit)
+
     def set_name(self, session: int, name: str | None) -> bool:
         """False, with nothing changed, if another session of its folder has that name."""
         name = name and storable(name)

@@ -51,9 +51,9 @@ class Command:
         return json_lines(self("export", id).stdout)[1:]
 
     @contextmanager
-    def running(self, *words, wrapper=()):
+    def running(self, *words, wrapper=(), name="job"):
         """In a process group of its own, as a shell's job is. Its output goes to files."""
-        paths = self.cwd / "job.out", self.cwd / "job.err"
+        paths = self.cwd / f"{name}.out", self.cwd / f"{name}.err"
         with open(paths[0], "wb") as out, open(paths[1], "wb") as err:
             how = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, "process_group": 0}
             job = Job([*wrapper, *self.argv(*words)], cwd=self.cwd, **how)

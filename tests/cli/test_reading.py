@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+from operator import itemgetter
 
 import pytest
 from markdown_it import MarkdownIt
@@ -37,10 +38,11 @@ def test_list_has_sessions_with_a_turn_or_command_newest_first(cli, window, tmp_
     older, _empty, newer = editor.new(), editor.new(), editor.new(cwd="/elsewhere")
     older.prompt("First words")
     newer.command("/rename Second")
-    printed = [row | {"archived": False} for row in cli.objects("list")]
-    assert printed == editor.call("session/list")["sessions"][:2]
+    shared = itemgetter("sessionId", "title", "cwd", "updatedAt")
+    in_editor = editor.call("session/list")["sessions"][:2]
+    assert list(map(shared, cli.objects("list"))) == list(map(shared, in_editor))
     heading, *rows = cli("list").stdout.splitlines()
-    assert heading.split() == ["SESSION", "UPDATED", "TITLE", "FOLDER"]
+    assert heading.split() == ["SESSION", "UPDATED", "STATE", "AGENT", "TITLE", "FOLDER"]
     assert re.fullmatch(rf"{newer.id}  [-\d]+ [:\d]+  Second +/elsewhere", rows[0])
     assert [row.split()[0] for row in rows] == [newer.id, older.id]
     assert cli.object("list", "--cwd", ".")["title"] == "First words"

@@ -62,18 +62,19 @@ def test_permission_is_rejected_aloud_unless_the_preset_allows_it(cli, preset, a
     done = cli("run", *preset, "ask edit Edit a.py", *AGENT)
     assert done.stdout == f"{answer}\n"
     assert said in done.stderr
-    assert done.stderr.count("rejected") == (answer == "rejected")
+    assert done.stderr.count("Permission rejected") == (answer == "rejected")
+    assert done.stderr.endswith("1 tool call rejected: Edit a.py\n") == (answer == "rejected")
 
 
 @sqlite_only
 @pytest.mark.parametrize(
-    ("step", "reason", "said"),
-    [("stop refusal", "refusal", "refused"), ("crash 7", "error", "status 7")],
+    ("step", "reason", "outcome", "said"),
+    [("stop refusal", "refusal", "refused", "refused"), ("crash 7", "error", "error", "status 7")],
 )
-def test_turn_that_does_not_complete_is_a_failure_with_its_result(cli, step, reason, said):
+def test_turn_that_does_not_complete_is_a_failure_with_its_result(cli, step, reason, outcome, said):
     done = cli("run", "--json", f"say Part\n{step}", *AGENT, status=1)
     result = json.loads(done.stdout)
-    assert (result["stopReason"], result["text"]) == (reason, "Part")
+    assert (result["stopReason"], result["outcome"], result["text"]) == (reason, outcome, "Part")
     assert said in done.stderr
 
 
@@ -148,6 +149,7 @@ def test_rounds_stop_at_the_limit_and_are_picked_up_until_the_check_passes(cli, 
     words = "--until", THIRD_TIME, "--max-rounds", 1
     blocked = cli.object("run", *words, objective, *AGENT, status=1)
     assert blocked["projections"]["goal"]["goal"]["phase"] == "blocked"
+    assert blocked["outcome"] == "check-failed"
 
     id = blocked["sessionId"]
     goal = cli.object("run", *words, "--session", id, *AGENT)["projections"]["goal"]

@@ -1,0 +1,205 @@
+"""What `run` and `chat` share: an adapter, one session, its prompts and their result."""
+
+import os
+import shutil
+from argparse import Namespace
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from functools import partial
+from typing import Any, TextIO
+
+import anyio
+
+from acp_adapter.cli import rounds
+from acp_adapter.cli.answer import Answer
+from acp_adapter.cli.attachments import read_attachments
+from acp_adapter.cli.frame_stream import FrameStream
+from acp_adapter.cli.lookup import opened, required_plugins
+from acp_adapter.cli.mcp_config import check_transports, read_mcp_servers
+from acp_adapter.cli.outcome import failure_of, outcome_of, stop_failure
+from acp_adapter.cli.permissions import Permissions
+from acp_adapter.cli.plain import Failure, complain, one_line, print_json
+from acp_adapter.cli.questions import Questions
+from acp_adapter.cli.race import race
+from acp_adapter.cli.settings import choose_settings
+from acp_adapter.cli.stderr import inert_stderr
+from acp_adapter.cli.stops import Stops
+from acp_adapter.cli.target import find_target
+from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
+from acp_adapter.client.reply import ReplyText, marks, result_text
+from acp_wire.acp import text_block
+from acp_wire.codec import Json, as_object
+
+Work = Callable[[Session], Awaitable[None]]
+
+_LINGER_SECONDS = 0.25  # some agents end their answer just after their reply
+_LAST_FRAMES_SECONDS = 10  # longer than the adapter waits for an agent to obey a cancel
+_LIMITS = ("max_tokens", "max_turn_requests")
+_STRICT_STATUS = 3
+
+
+class Job:
+    def __init__(self, arguments: Namespace, answers_to: TextIO | None) -> None:
+        """It checks what it can before anything is started or written."""
+        if arguments.agent and not (arguments.entry or shutil.which(arguments.agent[0])):
+            advice = "Check the first word after --, and PATH."
+            raise Failure(f"The agent's program was not found. {advice}")
+        if arguments.plugins:
+            required_plugins(arguments)
+        self.answer = Answer(answers_to)
+        self.questions = Questions(self.answer.pause) if arguments.ask else None
+        self.stops = Stops()
+        self._arguments = arguments
+        self._permissions = Permissions(self.questions, self.answer.warn)
+        self._attachments = read_attachments(arguments.attachments)
+        self._mcp_servers = read_mcp_servers(arguments.mcp_config) if arguments.mcp_config else []
+        self._session_id, self._cwd = find_target(arguments, self.answer.warn)
+        self._session: Session | None = None
+        self._unsent_blocks: list[Json] = []
+        self._stop_reason = "cancelled"
+        self._has_ended = False
+        self._failure: Failure | None = None
+
+    def run(self, work: Work, seconds: float | None = None) -> int:
+        """Open the session, do the work, tell how it has ended, and give the exit status."""
+        try:
+            with closing(self.answer), inert_stderr() as stderr:
+                anyio.run(self.stops.run, partial(self._with_adapter, work, stderr), seconds)
+        except (Failure, RpcError) as error:
+            self._end(error)
+        failure, rejected = self._failure, self._permissions.rejected
+        is_refused = bool(rejected and self._arguments.strict)
+        outcome = outcome_of(failure) if failure else "refused" if is_refused else "completed"
+        if failure:
+            complain(str(failure))
+        if (self._arguments.json or self._arguments.stream_json) and self._session_id:
+            self._print_result(self._session_id, outcome)
+        if rejected:
+            complain(self._permissions.summary())
+        if is_refused and outcome != "timeout":
+            return _STRICT_STATUS
+        return failure.status if failure else 0
+
+    async def perform(self, session: Session, prompt: str | None) -> None:
+        """A turn or a command, or with `--until` a goal's rounds."""
+        arguments = self._arguments
+        if arguments.until:
+            turn = partial(self.turn, session)
+            goal = rounds.Rounds(session, arguments.until, self._cwd, turn, self.answer.note)
+            await goal.drive(prompt, arguments.max_rounds or rounds.DEFAULT_ROUNDS)
+            self._stop_reason = "end_turn"
+        elif prompt is not None:
+            await self.turn(session, prompt)
+
+    async def turn(self, session: Session, prompt: str) -> None:
+        results: list[str] = []
+
+        def take(update: Json) -> None:
+            if marks(update).get("kind") == "command":
+                results.append(result_text(update))
+            self._permissions.take(update)
+            self.answer.take(update)
+
+        self._stop_reason, self.answer.text = "cancelled", ReplyText()
+        blocks, self._unsent_blocks = [*self._unsent_blocks, text_block(prompt)], []
+        linger = _LINGER_SECONDS if self._arguments.agent else 0
+        self._stop_reason = (await session.prompt(blocks, take, linger=linger)).stop_reason
+        for result in results:
+            if _is_error(result, session):
+                self._stop_reason = "error"
+                raise Failure(result)
+            self.answer.end_message()
+            self.answer.say(result)
+        self.answer.end_message()
+        if not (results or self._arguments.agent):
+            raise Failure("That is no command, and no agent is named. Try /help.")
+        # A limit ends only the round: the next one goes on from there.
+        if self._stop_reason not in ("end_turn", *(_LIMITS if self._arguments.until else ())):
+            raise stop_failure(self._stop_reason)
+
+    async def _with_adapter(self, work: Work, stderr: int) -> None:
+        arguments = self._arguments
+        flags = [*arguments.passed_on]
+        if arguments.entry:
+            flag = "--force-agent" if arguments.is_forced else "--agent"
+            flags.append(f"{flag}={arguments.entry.name}")
+        async with spawn(
+            () if arguments.entry else arguments.agent,
+            args=flags,
+            plugins=[*arguments.plugins, *[rounds.PLUGIN] * bool(arguments.until)],
+            on_permission=self._permissions.decide,
+            stderr=stderr,
+            capabilities={"session": {"notices": {}}},
+        ) as adapter:
+            if not arguments.stream_json:
+                await self._attempt(adapter, work)
+                return
+            with adapter.frames() as frames:
+                stream = FrameStream()
+                await race(
+                    partial(self._attempt_streamed, adapter, work, stream),
+                    partial(stream.print_all, frames),
+                )
+
+    async def _attempt(self, adapter: Adapter, work: Work) -> None:
+        """How the work ends is what counts, whatever comes while the adapter winds down."""
+        try:
+            with self.stops.block():
+                await work(await self._open(adapter))
+            self._end(None)
+        except (Failure, RpcError) as error:
+            self._end(error)
+
+    async def _attempt_streamed(self, adapter: Adapter, work: Work, stream: FrameStream) -> None:
+        await self._attempt(adapter, work)
+        if session := self._session:
+            with anyio.move_on_after(_LAST_FRAMES_SECONDS), suppress(RpcError):
+                if self._failure:
+                    await session.call("session/close")  # it waits for a cancelled turn's end
+                await stream.finish(session)
+
+    def _end(self, error: Failure | RpcError | None) -> None:
+        if not self._has_ended:
+            self._has_ended, self._failure = True, failure_of(error) if error else None
+            if isinstance(error, RpcError):
+                self._stop_reason = "error"
+
+    async def _open(self, adapter: Adapter) -> Session:
+        arguments, place = self._arguments, (self._cwd, self._mcp_servers)
+        offers = as_object(adapter.initialized.get("agentCapabilities"))
+        check_transports(self._mcp_servers, as_object(offers.get("mcpCapabilities")))
+        takes = as_object(offers.get("promptCapabilities"))
+        self._unsent_blocks = [attachment.block(takes) for attachment in self._attachments]
+        instructions, more = arguments.system_prompt, dict[str, Any]()
+        if instructions and offers["sessionCapabilities"].get("systemPrompt") is not None:
+            more["systemPrompt"] = {"mode": "append", "content": [text_block(instructions)]}
+        if self._session_id is None:
+            session = await adapter.new_session(*place, **more)
+        else:
+            session = await adapter.open_session(self._session_id, *place, **more)
+        self._session, self._session_id = session, session.id
+        elsewhere = "" if self._cwd == os.getcwd() else f" in {one_line(self._cwd)}"
+        self.answer.note(f"Session {session.id}{elsewhere}")
+        if session.values["status"]["state"] != "idle":
+            self.answer.note("Another window is running a turn here. A prompt waits for its end.")
+        await choose_settings(session, arguments)
+        if instructions and not more:
+            await session.call("context.set", section="system-prompt", text=instructions)
+        if arguments.permissions not in (None, session.values["permissions"]["currentValue"]):
+            command = await session.execute(f"/permissions {arguments.permissions}")
+            if command.status != "success":
+                raise Failure(command.text)
+        return session
+
+    def _print_result(self, id: str, outcome: str) -> None:
+        """Read after the adapter has exited, when even a cancelled turn is whole in the log."""
+        with opened(self._arguments, id) as log:
+            ending = {"stopReason": self._stop_reason, "outcome": outcome}
+            said = {"text": str(self.answer.text), "rejected": self._permissions.rejected}
+            print_json({"sessionId": id, **ending, **said, "projections": log.fold.values()})
+
+
+def _is_error(result: str, session: Session) -> bool:
+    """ACP has no word for a command that failed, but the log does."""
+    commands = (node for node in reversed(session.nodes) if isinstance(node, CommandNode))
+    return next((node.status == "error" for node in commands if node.text == result), False)

@@ -1,0 +1,119 @@
+"""`run --ask` and `chat`, on a terminal."""
+
+import json
+import subprocess
+
+import pytest
+
+from acp_adapter.cli.questions import details
+from tests.cli.command import AGENT, sqlite_only
+from tests.cli.terminal import terminal
+from tests.cli.test_run import endings, only_log, prompts
+
+QUESTION = "Allow? [y/N or a number] "
+pytestmark = sqlite_only
+
+
+@pytest.mark.usefixtures("store")
+def test_question_shows_the_diff_the_command_or_else_the_input():
+    def shown(**call):
+        return [text for text, _ in details(call)]
+
+    diff = {"type": "diff", "path": "/a.py", "oldText": "same\nold\n", "newText": "same\n++new\n"}
+    assert shown(content=[diff]) == ["/a.py", "@@ -1,2 +1,2 @@", " same", "-old", "+++new"]
+    assert shown(content=[diff | {"oldText": None}])[1:] == ["@@ -0,0 +1,2 @@", "+same", "+++new"]
+    assert shown(rawInput={"command": ["sh", "-c", "rm x"]}) == ["$ sh -c 'rm x'"]
+    assert shown(rawInput={"url": "http://a.test", "n": 1}) == ["url: http://a.test", "n: 1"]
+
+
+def test_ask_takes_answers_from_the_terminal_while_pipes_carry_the_rest(cli):
+    diff = {"type": "diff", "path": "a.py", "oldText": "old", "newText": "new\x1b]0;x\x07"}
+    options = [{"optionId": "ok", "name": "Go", "kind": "allow_once"}]
+    request = json.dumps({"toolCall": {"toolCallId": "c", "content": [diff]}, "options": options})
+    script = f"ask edit One\nask edit Two\nrequest session/request_permission {request}"
+    argv = cli.argv("run", "--ask", "--json", "-", *AGENT)
+    with terminal(argv, cli.cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as screen:
+        screen.type("y\n")  # too early to count
+        with screen.process.stdin as prompt:
+            prompt.write(script.encode())
+        assert "? One" in screen.shows(QUESTION)
+        screen.type("maybe\n")
+        screen.shows(QUESTION)
+        screen.type("\n")
+        assert "? Two" in screen.shows(QUESTION)
+        screen.type("y\n")
+        assert "│ -old\n  │ +new␛]0;x␇\n  1 Go" in screen.shows(QUESTION)
+        screen.type("1\n")
+        assert screen.status() == 0
+        with screen.process.stdout as output:
+            result = json.load(output)
+    assert result["text"].split()[0] == "rejected"
+    assert ("allowed" in result["text"], '"ok"' in result["text"]) == (True, True)
+    assert [call["title"] for call in result["rejected"]] == ["One"]
+
+
+@pytest.mark.parametrize("words", [("run", "--ask", "hi"), ("chat",)])
+def test_asking_needs_a_terminal(cli, words):
+    how = {"stdin": subprocess.DEVNULL, "capture_output": True, "start_new_session": True}
+    done = subprocess.run(cli.argv(*words, *AGENT), **how)
+    assert (done.returncode, b"needs a terminal" in done.stderr) == (2, True)
+
+
+def test_chat_completes_asks_cancels_and_remembers(cli):
+    def enter(keys):
+        screen.edits()
+        screen.type(keys)
+
+    argv = cli.argv("chat", "--name", "talk", *AGENT, "--commands", "review")
+    with terminal(argv, cli.cwd) as screen:
+        enter("ask edit Edit a.py\r")
+        screen.shows(QUESTION)
+        screen.type("y\n")
+        screen.shows("allowed")
+        enter("ask edit Edit b.py\r")
+        screen.shows(QUESTION)
+        screen.type("\x03")
+        screen.shows("The turn was cancelled.")
+        enter("dropped\x03")
+        screen.shows("dropped")
+        screen.shows(">")
+        enter("/rev")
+        screen.shows("/review")
+        screen.type("\t it\r")
+        screen.shows("ran /review: it")
+        enter("fail -32603\r")
+        screen.shows("! ")
+        enter("say a\x1b\rsay b\r")
+        screen.shows("ab\n")
+        enter("\x04")
+        assert screen.status() == 0
+    assert endings(only_log(cli)) == ["completed", "aborted", "completed", "error", "completed"]
+
+    with terminal(argv, cli.cwd) as screen:
+        screen.shows(">")
+        screen.type("\x1b[A")
+        screen.shows("say b")
+        screen.type("\r")
+        screen.shows("ab\n")
+        screen.edits()
+        screen.process.terminate()
+        assert screen.status() == 1
+    assert prompts(only_log(cli))[-2:] == ["say a\nsay b"] * 2
+
+
+def test_chat_asks_between_turns_without_losing_the_line(cli):
+    script = "reply\nwait go\nask edit Late"
+    with terminal(cli.argv("chat", script, *AGENT), cli.cwd) as screen:
+        screen.edits()
+        screen.type("say half")
+        screen.shows("half")
+        (cli.cwd / "go").touch()
+        screen.shows(QUESTION)
+        screen.type("y\n")
+        screen.edits()
+        screen.type("way\r")
+        screen.shows("halfway\n")
+        screen.edits()
+        screen.type("\x04")
+        assert screen.status() == 0
+    assert prompts(only_log(cli))[-1] == "say halfway"

@@ -1,0 +1,212 @@
+"""What `run` gives its agent, its time limit, and its stream."""
+
+import json
+from base64 import b64encode
+
+import anyio
+import pytest
+
+from acp_adapter.cli.arguments import parse
+from acp_adapter.cli.attachments import read_attachments
+from acp_adapter.cli.mcp_config import check_transports, read_mcp_servers
+from acp_adapter.cli.plain import WrongCall
+from acp_adapter.cli.settings import choose_settings
+from tests.cli.command import AGENT, json_lines, sqlite_only
+from tests.cli.test_run import endings, only_log
+from tests.support.editor import SCRIPTED_AGENT
+
+SECRET = "s3cr3t"
+TAKES_ALL = {"image": True, "embeddedContext": True}
+
+
+def select(id, *values, **more):
+    choices = [{"value": value} for value in values]
+    return {"id": id, "type": "select", "currentValue": values[0], "options": choices, **more}
+
+
+class Offering:
+    """A session whose large model brings a further effort."""
+
+    def __init__(self):
+        self.calls = []
+        modes = {"currentModeId": "ask", "availableModes": [{"id": "ask"}, {"id": "code"}]}
+        self.opening = {"modes": modes, "configOptions": self.options("low")}
+
+    def options(self, *efforts):
+        fast = {"id": "fast", "type": "boolean", "currentValue": False}
+        return [select("llm", "small", "large", category="model"), select("effort", *efforts), fast]
+
+    async def call(self, method, **params):
+        self.calls.append((method, *params.values()))
+        return {"configOptions": self.options("low", "max")} if "large" in params.values() else {}
+
+    def choose(self, *words):
+        anyio.run(choose_settings, self, parse(["run", *words, "/help"]))
+        return self.calls
+
+
+def test_model_is_set_first_and_decides_the_other_values():
+    words = "--option", "effort=max", "--option", "fast=true", "--mode", "code", "--model", "large"
+    assert Offering().choose(*words) == [
+        ("session/set_config_option", "llm", "large"),
+        ("session/set_mode", "code"),
+        ("session/set_config_option", "effort", "max"),
+        ("session/set_config_option", "fast", True, "boolean"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("words", "known"),
+    [
+        (["--mode", SECRET], "ask, code"),
+        (["--option", "effort=max"], "low"),
+        (["--option", "fast=1"], "false, true"),
+        (["--option", f"{SECRET}=1"], "llm, effort, fast"),
+    ],
+)
+def test_unknown_setting_lists_the_known_ones(words, known):
+    with pytest.raises(WrongCall, match=f"Choose from {known}.$") as refusal:
+        Offering().choose(*words)
+    assert SECRET not in str(refusal.value)
+
+
+@sqlite_only
+def test_unknown_model_exits_2_before_any_turn(cli):
+    done = cli("run", "--model", "huge", "--permissions", "allow-all", "hi", *AGENT, status=2)
+    assert "Choose from small, large" in done.stderr
+    assert cli.objects("list") == []
+
+
+@sqlite_only
+def test_settings_servers_files_and_instructions_reach_the_agent(cli, tmp_path):
+    server = {"command": "serve", "env": {"KEY": SECRET}}
+    (tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": {"db": server}}))
+    (tmp_path / "notes.txt").write_text("kohlrabi")
+    words = "--model", "large", "--mode", "edit", "--mcp-config", "mcp.json"
+    words += "--attach", "notes.txt", "--system-prompt", "Be brief", "--name", "n"
+    said = cli("run", *words, "settings", *AGENT, "--record", "got").stdout
+    assert json.loads(said) == {"mode": "edit", "options": {"model": "large"}}
+    messages = [line["message"] for line in json_lines((tmp_path / "got").read_text())]
+    got = {message.get("method"): message.get("params") for message in messages}
+    env = [{"name": "KEY", "value": SECRET}]
+    assert got["session/new"]["mcpServers"] == [{**server, "name": "db", "args": [], "env": env}]
+    assert "systemPrompt" not in got["session/new"]
+    context, attached, _ = got["session/prompt"]["prompt"]
+    assert "Be brief" in context["text"]
+    assert (tmp_path / "notes.txt").as_uri() in json.dumps(attached)
+    assert SECRET not in cli("export", "n").stdout
+
+
+@sqlite_only
+def test_named_agent_beats_the_default(cli, tmp_path):
+    entries = (
+        f"[agents.{name}]\ncommand = {json.dumps([*SCRIPTED_AGENT, '--name', name])}\n"
+        for name in ("usual", "other")
+    )
+    (tmp_path / "config.toml").write_text('default_agent = "usual"\n' + "".join(entries))
+
+    def agent_of(*words):
+        result = cli.object("run", "--config", "config.toml", *words, "hi")
+        return result["projections"]["requestContext"]["provider"]
+
+    assert (agent_of(), agent_of("--agent", "other")) == ("usual", "other")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "takes", "wanted"),
+    [
+        ("a b.txt", b"\xef\xbb\xbfhi", TAKES_ALL, "resource"),
+        ("a.txt", b"hi", {}, "resource_link"),
+        ("a.pdf", b"%PDF\xff", TAKES_ALL, "resource_link"),
+        ("a.PNG", b"\x89PNG", TAKES_ALL, "image"),
+    ],
+)
+def test_attachment_goes_in_the_richest_form_that_is_taken(tmp_path, name, content, takes, wanted):
+    (path := tmp_path / name).write_bytes(content)
+    members = {
+        "resource": {"resource": {"uri": path.as_uri(), "text": "hi"}},
+        "resource_link": {"uri": path.as_uri(), "name": name},
+        "image": {"mimeType": "image/png", "data": b64encode(content).decode()},
+    }
+    assert read_attachments([str(path)])[0].block(takes) == {"type": wanted, **members[wanted]}
+
+
+def test_attachment_that_cannot_go_is_refused(tmp_path):
+    (image := tmp_path / "a.png").write_bytes(bytes(6 << 20))
+    for paths, problem in [
+        ([tmp_path / "gone"], "No such file"),
+        ([tmp_path], "Is a directory"),
+        ([image, image], "10 MiB in all"),
+        (["/dev/zero"], "10 MiB in all"),
+        ([image], "takes no images"),
+    ]:
+        with pytest.raises(WrongCall, match=problem):
+            read_attachments(list(map(str, paths)))[0].block({})
+
+
+def test_mcp_config_takes_each_transport_with_a_bom_and_crlf(tmp_path):
+    servers = {
+        "web": {"url": "http://a.test", "headers": {"K": "v"}},
+        "old": {"type": "sse", "url": "http://b.test"},
+        "off": {"command": "x", "disabled": True},
+    }
+    text = json.dumps({"mcpServers": servers}, indent=1).replace("\n", "\r\n")
+    (path := tmp_path / "mcp.json").write_bytes(text.encode("utf-8-sig"))
+    read = read_mcp_servers(str(path))
+    header = {"name": "K", "value": "v"}
+    assert read == [
+        {"name": "web", "type": "http", "url": "http://a.test", "headers": [header]},
+        {"name": "old", "type": "sse", "url": "http://b.test", "headers": []},
+    ]
+    with pytest.raises(WrongCall, match="takes no sse servers, and old is one"):
+        check_transports(read, {"http": True})
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        (f'{{"mcpServers": {SECRET}', "line 1 column 16"),
+        ('{"servers": {}}', "mcpServers: Field required"),
+        ("[]", "valid dictionary"),
+        ('{"mcpServers": {"a": {}}}', "mcpServers.a needs a command"),
+        (f'{{"mcpServers": {{"a": {{"args": "{SECRET}"}}}}}}', "mcpServers.a.args"),
+        ("[" * 100_000, "recursion|Expecting|Stack overflow"),
+    ],
+    ids=range(6),
+)
+def test_wrong_mcp_config_names_the_place_and_no_value(tmp_path, text, problem):
+    (path := tmp_path / "mcp.json").write_text(text)
+    with pytest.raises(WrongCall, match=problem) as refusal:
+        read_mcp_servers(str(path))
+    assert SECRET not in str(refusal.value)
+
+
+@sqlite_only
+def test_stream_is_live_and_shows_how_a_stopped_turn_ends(cli):
+    with cli.running("run", "--stream-json", "say Part\nwait", *AGENT) as run:
+        run.shows('"text":"Part"')
+    first, *frames, last_value, result = json_lines(run.out)
+    assert (first["jsonrpc"], first["method"]) == ("2.0", "session/subscribed")
+    events = [frame["params"]["event"] for frame in frames if frame["method"] == "session/event"]
+    assert events == only_log(cli)
+    assert endings(events) == ["aborted"]
+    assert last_value["params"]["value"] == {"turn": 1, "state": "idle"}
+    assert (result["outcome"], result["text"]) == ("cancelled", "Part")
+
+
+@sqlite_only
+def test_stream_has_every_event_of_a_flood_and_then_the_result(cli):
+    *frames, result = json_lines(cli("run", "--stream-json", "stream 5000", *AGENT).stdout)
+    assert [f["params"]["event"] for f in frames if "event" in f["params"]] == only_log(cli)
+    assert (result["outcome"], result["rejected"]) == ("completed", [])
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    "words",
+    [("wait", *AGENT), ("--until", "sleep 600", "hi", *AGENT), ("hi", "--", "sleep", "600")],
+    ids=["turn", "check", "start"],
+)
+def test_timeout_ends_whatever_is_under_way(cli, words):
+    result = cli.object("run", "--name", "slow", "--timeout", 2, *words, status=124)
+    assert (result["outcome"], result["projections"]["status"]["state"]) == ("timeout", "idle")
