@@ -117,7 +117,7 @@ def _check_run(parser: Parser, arguments: Namespace) -> None:
     arguments.ask |= is_chat
     is_command = (arguments.prompt or "").lstrip().startswith("/")
     arguments.needs_agent = bool(is_chat or arguments.until or not is_command)
-    if arguments.needs_agent and not arguments.agent:
+    if arguments.needs_agent and not (arguments.agent or may_go_on):
         parser.error(manual.NO_AGENT)
 
 

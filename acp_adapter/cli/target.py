@@ -1,13 +1,15 @@
-"""The session and the folder that `run` and `chat` work in."""
+"""The session, the folder and the agent that `run` and `chat` work with."""
 
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import NamedTuple
 
-from acp_adapter.cli.lookup import find
+from acp_adapter.cli import manual
+from acp_adapter.cli.lookup import find, opened
 from acp_adapter.cli.plain import Failure, WrongCall, one_line
+from acp_adapter.config import ConfigError
 from acp_adapter.session.event_log import now_ms
 from acp_adapter.session.recorder import new_id
 from acp_adapter.store import open_store
@@ -15,6 +17,7 @@ from acp_adapter.store.base import Store
 from acp_adapter.store.database import WHOLE_STORE
 from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
+from acp_projections.choices import SELECTED
 
 
 class Target(NamedTuple):
@@ -46,6 +49,17 @@ def find_target(arguments: Namespace, warn: Callable[[str], None]) -> Target:
         else:
             warn(f"The folder {one_line(info.cwd)} is gone, so work moves here.")
         return Target(info.id, cwd)
+
+
+def take_sessions_agent(arguments: Namespace, session_id: str | None) -> None:
+    """Its choice replaces the default, so that `initialize` tells what that very agent takes."""
+    if session_id and not arguments.is_forced:
+        with opened(arguments, session_id) as log, suppress(ConfigError):  # its entry may be gone
+            if chosen := log.state(SELECTED.key):
+                arguments.entry = arguments.config.entry(chosen)
+                arguments.agent = list(arguments.entry.command)
+    if arguments.needs_agent and not arguments.agent:
+        raise WrongCall(manual.NO_AGENT)
 
 
 def _named(store: Store, name: str, cwd: str) -> SessionInfo:

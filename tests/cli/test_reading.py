@@ -43,7 +43,7 @@ def test_list_has_sessions_with_a_turn_or_command_newest_first(cli, window, tmp_
     assert list(map(shared, cli.objects("list"))) == list(map(shared, in_editor))
     heading, *rows = cli("list").stdout.splitlines()
     assert heading.split() == ["SESSION", "UPDATED", "STATE", "AGENT", "TITLE", "FOLDER"]
-    assert re.fullmatch(rf"{newer.id}  [-\d]+ [:\d]+  Second +/elsewhere", rows[0])
+    assert re.fullmatch(rf"{newer.id}  [-\d]+ [:\d]+  idle +- +Second +/elsewhere", rows[0])
     assert [row.split()[0] for row in rows] == [newer.id, older.id]
     assert cli.object("list", "--cwd", ".")["title"] == "First words"
     assert cli.object("list", "--limit", 1)["title"] == "Second"

@@ -98,18 +98,30 @@ def test_settings_servers_files_and_instructions_reach_the_agent(cli, tmp_path):
 
 
 @sqlite_only
-def test_named_agent_beats_the_default(cli, tmp_path):
-    entries = (
-        f"[agents.{name}]\ncommand = {json.dumps([*SCRIPTED_AGENT, '--name', name])}\n"
-        for name in ("usual", "other")
+def test_named_agent_beats_the_sessions_choice_and_that_the_default(cli, tmp_path):
+    entries = "".join(
+        f"[agents.{name}]\ncommand = {json.dumps(SCRIPTED_AGENT)}\n" for name in ("usual", "own")
     )
-    (tmp_path / "config.toml").write_text('default_agent = "usual"\n' + "".join(entries))
+    (tmp_path / "plain.toml").write_text(entries)
+    (tmp_path / "default.toml").write_text(f'default_agent = "usual"\n{entries}')
 
-    def agent_of(*words):
-        result = cli.object("run", "--config", "config.toml", *words, "hi")
-        return result["projections"]["requestContext"]["provider"]
+    def agent_of(config, *words):
+        cli("run", "--config", config, "--name", "n", *words, "hi")
+        return cli.object("list")["agent"]
 
-    assert (agent_of(), agent_of("--agent", "other")) == ("usual", "other")
+    assert "name an agent" in cli("run", "--name", "n", "hi", status=2).stderr
+    assert agent_of("default.toml") == "usual"
+    cli("run", "--config", "plain.toml", "--name", "n", "/agent own")
+    assert agent_of("plain.toml") == "own"
+    assert agent_of("default.toml", "--agent", "usual") == "usual"
+    assert agent_of("default.toml") == "own"
+
+
+@sqlite_only
+def test_rule_that_rejects_is_named(cli, tmp_path):
+    (tmp_path / "config.toml").write_text('[[rules]]\ndecision = "reject"\nkind = "edit"\n')
+    done = cli("run", "--config", "config.toml", "--strict", "ask edit Edit a.py", *AGENT, status=3)
+    assert "Permission rejected by rule 1" in done.stderr
 
 
 @pytest.mark.parametrize(
