@@ -11,6 +11,7 @@ from acp_adapter.cli.parser import (
     Parser,
     Version,
     assignment,
+    day,
     not_blank,
     number,
     seconds,
@@ -233,6 +234,9 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
         case "search":
             add("words", nargs="+", type=not_blank, metavar="TEXT", help="the words to find")
             add("--limit", type=_positive, metavar="N", default=20, help="most hits (default: 20)")
+        case "stats":
+            add("--by", choices=["agent", "folder", "day"], help="a row for each (default: agent)")
+            add("--since", type=day, metavar="DATE", help="only from this day on, as YYYY-MM-DD")
         case "show":
             add("--full", action="store_true", help="with reasoning, and tools' whole output")
         case "export":

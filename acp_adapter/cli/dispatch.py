@@ -18,6 +18,7 @@ _HANDLERS = {
     "cancel": "cancel:cancel",
     "list": "tables:list_sessions",
     "search": "tables:search_sessions",
+    "stats": "stats:stats",
     "show": "show:show",
     "watch": "watch:watch",
     "export": "transfer:export",
@@ -28,8 +29,8 @@ _HANDLERS = {
     "prune": "maintenance:prune",
     "completion": "completion:print_script",
 }
-_ONLY_READ = ("list", "search", "show", "watch", "export")
-_CONTENT_WITH_NO_SESSIONS = ("list", "search", "prune")
+_ONLY_READ = ("list", "search", "stats", "show", "watch", "export")
+_CONTENT_WITH_NO_SESSIONS = ("list", "search", "stats", "prune")
 
 
 class _InertFormatter(logging.Formatter):

@@ -9,12 +9,17 @@ from acp_adapter.client import MessageNode
 from acp_projections.messages import leaves
 from acp_projections.tool_call import result_blocks
 from acp_wire.acp import block_text
-from acp_wire.codec import Json, as_text, dumps_well_formed, loads
+from acp_wire.codec import Json, as_object, as_text, dumps_well_formed, loads
 
 BUILT_IN_KEYS = frozenset(
     {"title", "todos", "plan", "goal", "permissions", "status", "usage"}
     | {"requestHeader", "requestContext"}
 )
+
+
+def is_totals(key: str, value: object) -> bool:
+    """A plugin may have this key, and its value is then shown as any plugin's."""
+    return key.removeprefix("adapter-") == "totals" and "byAgent" in as_object(value)
 
 
 def message_parts(node: MessageNode) -> Iterator[tuple[str, bool]]:
@@ -72,7 +77,8 @@ def notable_facts(values: Mapping[str, Any]) -> list[tuple[str, str]]:
         "permissions": values.get("permissions", {}).get("currentValue", "ask") != "ask",
         "status": values.get("status", {}).get("state", "idle") != "idle",
     }
-    notable |= {key: value is not None for key, value in values.items() if key not in BUILT_IN_KEYS}
+    others = {key: value for key, value in values.items() if key not in BUILT_IN_KEYS}
+    notable |= {k: value is not None and not is_totals(k, value) for k, value in others.items()}
     return [fact(key, values[key]) for key, shown in notable.items() if shown]
 
 

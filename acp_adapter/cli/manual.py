@@ -64,6 +64,14 @@ SUBCOMMANDS = {
         "  acp-adapter search retry timeout\n  acp-adapter search -- --force",
         "print one object a line",
     ),
+    "stats": Page(
+        "",
+        "turns, tokens and cost, summed over sessions",
+        "Sum the turns, tokens and cost of all sessions, as their agents reported them.\n"
+        "A turn that several forks share counts once. Days are in local time.",
+        "  acp-adapter stats\n  acp-adapter stats --by day --since 2026-12-01",
+        "print the totals as one object, or with --by one object a line",
+    ),
     "show": Page(
         "ID",
         "a session's transcript, todos, plan and goal",

@@ -45,6 +45,8 @@ class Narrator:
         key, value = frame["key"], frame.get("value")
         if key in _UNTOLD_KEYS or "value" not in frame or frame.get("truncated"):
             return
+        if labels.is_totals(key, value):
+            return
         if self._last_command is not None:  # its outcome will say it
             return
         self._end_answer()

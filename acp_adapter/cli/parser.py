@@ -3,6 +3,7 @@
 import argparse
 import re
 from collections.abc import Callable
+from datetime import date
 from typing import Any, NoReturn
 
 _ECHOES = re.compile(r"invalid choice: .*(?=\(choose from)|(?<=explicit argument) .*", re.DOTALL)
@@ -41,6 +42,13 @@ def number(kind: type[int] | type[float], least: int) -> Callable[[str], float]:
         raise argparse.ArgumentTypeError(f"must be {name} from {least} to {_LARGEST}")
 
     return parse
+
+
+def day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise argparse.ArgumentTypeError("must be a date such as 2026-12-31") from None
 
 
 def not_blank(text: str) -> str:

@@ -9,6 +9,7 @@ DOMAINS = (
     "permissions",
     "request",
     "usage",
+    "totals",
     "status",
     "context",
     "session_commands",

@@ -5,7 +5,7 @@
 
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Literal
 
 from acp_adapter.plugin import AgentView, Outcome
 from acp_adapter.session import effects as do
@@ -67,6 +67,7 @@ class Machine:
         self._agent_name = self._entry = ""
         self._is_outdated = self._may_replay = False
         self._choosing: on.Chooser | None = None
+        self._reported: set[str] = set()
         self._failures = 0
         self._suspect: str | None = None
         """The binding that kept failing, until another has done better."""
@@ -255,6 +256,8 @@ class Machine:
             if said := recorder.last_message:
                 turn.text = repair_surrogates(message_text(dict(said), reasoning=False))
                 recorder.last_message = None
+            if replied and isinstance(replied.outcome, dict):
+                entries += self._usage("usage", replied.outcome)
             if turn.is_compaction and self.agent:
                 entries.append(types.COMPACTED({"binding": recorder.binding}))
             # An agent that was killed may not have saved the turn: in doubt, it goes again.
@@ -342,7 +345,7 @@ class Machine:
     def take_opening(self, opened: on.AgentSessionOpened) -> None:
         self.attach(opened)
         self.settings.take_opening(opened.reply)
-        self._may_replay = opened.was_loaded
+        self._may_replay, self._reported = opened.was_loaded, set()
         self._view_agent()
 
     def show_restored(self, _: on.Restored) -> None:
@@ -403,6 +406,8 @@ class Machine:
             entries = self._recorder.take(update, encoded, params)
             if kind == "compaction_update" and update.get("status") == "completed":
                 entries.append(types.COMPACTED({"binding": self._recorder.binding}))
+            elif kind == "usage_update":
+                entries += self._usage("cost", update)
             if self._has_hooks(kind):
                 entries.append(do.RunUpdateHooks(kind, update))
             self._log(entries)
@@ -411,6 +416,19 @@ class Machine:
         if kind in settings.UPDATES:
             self.settings.take_update(update)
             self._settings_changed(chosen=None, by=self._choosing, told=True)
+
+    def _usage(self, member: Literal["usage", "cost"], holder: Json) -> list[types.Draft]:
+        """Many are running totals, which mean something only with the agent's session."""
+        if not isinstance(report := holder.get(member), dict):
+            return []
+        data = types.AgentUsageData(binding=self._recorder.binding, agent=self._agent_name)
+        data[member] = report
+        if self._entry:
+            data["entry"] = self._entry
+        if member not in self._reported:
+            self._reported.add(member)
+            data["first"] = True
+        return [types.AGENT_USAGE(data)]
 
     def _record_child(self, update: Json, params: Json | None) -> None:
         is_new = self.children.meet(update)

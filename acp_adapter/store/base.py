@@ -13,7 +13,7 @@ from acp_adapter.store.errors import BadChecksum
 from acp_adapter.store.index import SessionIndex
 from acp_adapter.store.loose import LooseRow
 from acp_adapter.store.packs import Pack
-from acp_adapter.store.records import DELETED, LIVE, Checkpoint, placeholder_id
+from acp_adapter.store.records import DELETED, LIVE, Checkpoint, SessionInfo, placeholder_id
 from acp_adapter.store.rows import Row
 from acp_adapter.store.summary import Summary
 from acp_adapter.store.text import storable
@@ -96,6 +96,22 @@ class Store(SessionIndex):
     def checkpoints(self, session: int) -> list[Checkpoint]:
         sql = "SELECT key, version, seq, state, checksum FROM checkpoints WHERE session = ?"
         return [Checkpoint(*columns) for columns in self.execute(sql, (session,))]
+
+    def every_checkpoint(self, key: str) -> Iterator[tuple[SessionInfo, int, Checkpoint | None]]:
+        """Each session with its last seq and its cached state of one unit. No event is read."""
+        sql = f"""
+            SELECT page.*, c.key, c.version, c.seq, c.state, c.checksum FROM (
+                SELECT {", ".join(SessionInfo._fields)}, {END_OF_LOG} - 1 FROM sessions
+                WHERE stage = {LIVE} AND key > ? ORDER BY key LIMIT {PAGE_ROWS}
+            ) AS page LEFT JOIN checkpoints AS c ON c.session = page.key AND c.key = ?
+            ORDER BY page.key
+        """
+        after, width = 0, len(SessionInfo._fields)
+        while page := self.execute(sql, (after, key)):
+            for row in page:
+                last, *cached = row[width:]
+                yield SessionInfo.of(row[:width]), last, Checkpoint(*cached) if cached[0] else None
+            after = page[-1][0]
 
     def save_checkpoints(self, session: int, checkpoints: Sequence[Checkpoint]) -> None:
         if not checkpoints:

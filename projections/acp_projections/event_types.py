@@ -226,6 +226,18 @@ class ChoiceData(Choice):
     setting: str
 
 
+class AgentUsageData(TypedDict):
+    """The `usage` of a prompt's reply, or the `cost` of a `usage_update`, as the agent sent it."""
+
+    binding: str
+    agent: str
+    entry: NotRequired[str]
+    usage: NotRequired[Json]
+    cost: NotRequired[Json]
+    first: NotRequired[bool]
+    """The first of its kind since that session of the agent was opened, loaded or resumed."""
+
+
 class CompactedData(TypedDict):
     binding: str
 
@@ -250,6 +262,7 @@ CLAIM = EventType("agent/claim", ClaimData)
 SELECT = EventType("agent/select", SelectData)
 CHOICE = EventType("agent/choice", ChoiceData)
 COMPACTED = EventType("agent/compacted", CompactedData)
+AGENT_USAGE = EventType("agent/usage", AgentUsageData)
 AGENT_UPDATE = EventType("agent/update", AgentUpdateData)
 SUBAGENT = EventType("agent/subagent", SubagentData)
 

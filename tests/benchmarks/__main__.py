@@ -20,7 +20,7 @@ MEASURES = {
         *(agent_work.tools, agent_work.spaced, agent_work.captures, agent_work.disk),
         *(agent_work.cumulative, agent_work.paced, agent_work.idle),
         *(growth.size, growth.tail, growth.listing, growth.load, growth.fork, growth.handover),
-        *(delays.interrupt, delays.windows, big_jobs.stalls, fleet.fleet),
+        *(growth.stats, delays.interrupt, delays.windows, big_jobs.stalls, fleet.fleet),
     )
 }
 

@@ -259,6 +259,18 @@ def usage(turn: Turn, used: str, size: str) -> None:
     turn.update("usage_update", used=int(used), size=int(size))
 
 
+@step("cost", COUNT)
+def cost(turn: Turn, cents: str) -> None:
+    amount = {"amount": int(cents) / 100, "currency": "USD"}
+    turn.update("usage_update", used=0, size=1000, cost=amount)
+
+
+@step("tokens", COUNT + COUNT)
+def tokens(turn: Turn, input: str, output: str) -> None:
+    usage = {"inputTokens": int(input), "outputTokens": int(output)}
+    raise Finished({**END_TURN, "usage": {**usage, "totalTokens": sum(usage.values())}})
+
+
 @step("mode", WORD)
 def switch_mode(turn: Turn, mode: str) -> None:
     settings = turn.session.settings

@@ -15,6 +15,7 @@ export interface ProjectionMap {
   requestHeader: RequestHeader | null;
   requestContext: RequestContext | null;
   usage: Usage | null;
+  totals: Totals;
   status: Status;
 }
 export interface Todo {
@@ -76,6 +77,37 @@ export interface Usage {
 export interface Cost {
   amount: number;
   currency: string;
+}
+export interface Totals {
+  turns: number;
+  tokens: Tokens;
+  cost: {
+    [k: string]: number;
+  };
+  unknown?: Unknown;
+  byAgent: {
+    [k: string]: Spent;
+  };
+}
+export interface Tokens {
+  input: number;
+  output: number;
+  cached: number;
+}
+/**
+ * How many turns the sums of tokens and of cost miss, in whole or in part.
+ */
+export interface Unknown {
+  tokens: number;
+  cost: number;
+}
+export interface Spent {
+  turns: number;
+  tokens: Tokens;
+  cost: {
+    [k: string]: number;
+  };
+  unknown?: Unknown;
 }
 export interface Status {
   turn: number;
@@ -323,6 +355,7 @@ export interface EventMap {
   "agent/select": SelectData;
   "agent/subagent": SubagentData;
   "agent/update": AgentUpdateData;
+  "agent/usage": AgentUsageData;
   "aside/end": AsideData;
   "aside/start": AsideData;
   "assistant/message": AssistantMessageData;
@@ -399,6 +432,21 @@ export interface AgentUpdateData {
   update: {
     [k: string]: unknown;
   };
+}
+/**
+ * The `usage` of a prompt's reply, or the `cost` of a `usage_update`, as the agent sent it.
+ */
+export interface AgentUsageData {
+  binding: string;
+  agent: string;
+  entry?: string;
+  usage?: {
+    [k: string]: unknown;
+  };
+  cost?: {
+    [k: string]: unknown;
+  };
+  first?: boolean;
 }
 export interface AsideData {
   betweenTurns: string;

@@ -1,5 +1,7 @@
 """The adapter beside itself, on a small store and on a large one that it has written."""
 
+import json
+import subprocess
 import time
 from operator import itemgetter
 from pathlib import Path
@@ -10,7 +12,7 @@ from tests.benchmarks.chunks import check_stream, message_chunks, streamed_text
 from tests.benchmarks.measures.relaying import MOST_MB, warm_session
 from tests.benchmarks.program import MB, require
 from tests.benchmarks.results import Figure, Target, figures
-from tests.benchmarks.sides import size_of
+from tests.benchmarks.sides import size_of, subcommand
 
 TAIL = "Cold tail page with projections"
 
@@ -65,12 +67,24 @@ def listing(bench):
         require(len(set(titles)) == _LIST_PAGE and all(titles), f"Not a page of titles: {titles}")
         return seconds * 1000
 
-    counts = 100, bench.size(10_000)
-    stores = {f"{count:,} sessions": _write_sessions(bench, count) for count in counts}
+    stores = {case: store for case, (_, store) in _many_sessions(bench).items()}
     measure = "First page of `session/list`"
     yield from _compare(
         measure, figures(measure, "ms", bench.interleave(9, stores, first_page)), 1.5
     )
+
+
+def stats(bench):
+    def run(case):
+        count, store = case
+        started = time.monotonic()
+        output = subprocess.check_output(subcommand(store, "stats", "--json"))
+        seconds, turns = time.monotonic() - started, json.loads(output)["turns"]
+        require(turns == count, f"{turns} of {count} turns were counted.")
+        return seconds * 1000
+
+    runs = bench.interleave(5, _many_sessions(bench), run)
+    yield from figures("`acp-adapter stats`", "ms", runs).values()
 
 
 def load(bench):
@@ -158,6 +172,11 @@ def _write_log(bench, turns):
         wire_bytes = adapter.bytes_read + adapter.bytes_written
         events = adapter.call("session.subscribe", sessionId=session)["lastSeq"] + 1
     return Log(store, session, turns, events, size_of(store), wire_bytes)
+
+
+def _many_sessions(bench):
+    counts = 100, bench.size(10_000)
+    return {f"{n:,} sessions": (n, bench.shared(_write_sessions, n)) for n in counts}
 
 
 def _write_sessions(bench, count):
