@@ -1,22 +1,27 @@
 """A typed, async client: spawn an adapter, prompt, run commands and watch projections."""
 
 from acp_adapter.client.adapter import Adapter, Frame, spawn
-from acp_adapter.client.connection import PermissionHandler
+from acp_adapter.client.agent_requests import PermissionHandler
+from acp_adapter.client.overlay import FlowEntry, PermissionNode
 from acp_adapter.client.reply import Reply
 from acp_adapter.client.session import Session, UnknownCommand
+from acp_adapter.client.terminals import TerminalHandler
 from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode, view_command
 from acp_wire.errors import RpcError
 
 __all__ = [
     "Adapter",
     "CommandNode",
+    "FlowEntry",
     "Frame",
     "MessageNode",
     "Node",
     "PermissionHandler",
+    "PermissionNode",
     "Reply",
     "RpcError",
     "Session",
+    "TerminalHandler",
     "ToolNode",
     "UnknownCommand",
     "spawn",

@@ -2,20 +2,26 @@
 
 import os
 import sys
-from collections import deque
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from collections import defaultdict, deque
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
 import anyio
 
-from acp_adapter.client.connection import AdapterConnection, PermissionHandler
+from acp_adapter.client.agent_requests import AgentRequests, PermissionHandler
+from acp_adapter.client.connection import AdapterConnection
+from acp_adapter.client.controls import Controls
 from acp_adapter.client.follower import Follower
-from acp_adapter.client.process import run_child
+from acp_adapter.client.permissions import HeldPermissions
+from acp_adapter.client.process import line_pipe, run_child
 from acp_adapter.client.session import Session
+from acp_adapter.client.terminals import TerminalHandler
+from acp_projections.subagents import ANNOUNCEMENT
 from acp_wire.acp import PROTOCOL_VERSION
-from acp_wire.codec import Json
+from acp_wire.codec import Json, as_object, as_text
+from acp_wire.errors import NOT_FOUND, RpcError
 from acp_wire.models import FRAMES
 
 # -P: modules in the current folder, which may be anyone's project, are not imported.
@@ -29,40 +35,115 @@ class Frame(NamedTuple):
     params: Json
 
 
+class _Open(NamedTuple):
+    session: Session
+    follower: Follower
+    permissions: HeldPermissions
+
+
 class Adapter:
     """A running adapter. Get one from `spawn`. Whatever it refuses raises `RpcError`."""
 
-    def __init__(self, connection: AdapterConnection, pid: int, initialized: Json) -> None:
-        self.pid = pid
-        self.initialized = initialized
-        """The reply to `initialize`."""
+    def __init__(self, connection: AdapterConnection, capabilities: Json) -> None:
+        self.initialized: Json = {}
+        """The reply to `initialize`, with `agentInfo`, `agentCapabilities` and `authMethods`."""
         self._connection = connection
-        self._sessions: dict[str, Session] = {}
+        self._capabilities = capabilities
+        self._sessions: dict[str, _Open] = {}
+        self._places: dict[str, Json] = {}
+        """By session, the params with which it was opened."""
+        self._controls: defaultdict[str, Controls] = defaultdict(Controls)
+        self._roots: dict[str, str] = {}
+        """By subagent, the session whose log holds its work."""
+        self._login: Json | None = None
+        self._restarting = anyio.Lock()
+        connection.listeners.append(self._hear)
+
+    @property
+    def pid(self) -> int:
+        return self._connection.pid
+
+    @property
+    def error(self) -> RpcError | None:
+        """Why the process is gone, if it is."""
+        return self._connection.error
+
+    async def login(self, /, method_id: str, **params: Any) -> None:
+        """Log in to the agent with one of `initialized["authMethods"]`."""
+        login = {"methodId": method_id, **params}
+        await self.call("authenticate", login)
+        self._login = login
 
     async def new_session(
-        self, cwd: str | os.PathLike[str] = ".", mcp_servers: Sequence[Json] = (), **more: Any
+        self, /, cwd: str | os.PathLike[str] = ".", mcp_servers: Sequence[Json] = (), **params: Any
     ) -> Session:
-        params = {"cwd": os.path.abspath(cwd), "mcpServers": list(mcp_servers), **more}
-        opening = await self.call("session/new", params)
-        session = await self._follow(opening["sessionId"])
-        session.opening = opening
-        return session
+        params |= {"cwd": os.path.abspath(cwd), "mcpServers": list(mcp_servers)}
+        reply = await self.call("session/new", params)
+        return await self._follow(reply["sessionId"], params, reply)
 
     async def open_session(
         self,
+        /,
         session_id: str,
         cwd: str | os.PathLike[str] | None = None,
         mcp_servers: Sequence[Json] = (),
-        **more: Any,
+        **params: Any,
     ) -> Session:
         """Resume a stored session, by default in the folder where it began."""
-        params = {"sessionId": session_id, "mcpServers": list(mcp_servers), **more}
+        params["mcpServers"] = list(mcp_servers)
         if cwd is not None:
             params["cwd"] = os.path.abspath(cwd)
-        opening = await self.call("session/resume", params)
-        session = self._sessions.get(session_id) or await self._follow(session_id)
-        session.opening = opening
-        return session
+        reply = await self.call("session/resume", {**params, "sessionId": session_id})
+        return await self._follow(session_id, params, reply)
+
+    async def list_sessions(
+        self, /, cwd: str | os.PathLike[str] | None = None, **params: Any
+    ) -> list[Json]:
+        """ACP's rows of all sessions, or of that folder's, newest first."""
+        rows: list[Json] = []
+        params |= {} if cwd is None else {"cwd": os.path.abspath(cwd)}
+        while True:
+            page = await self.call("session/list", params)
+            rows += page["sessions"]
+            if not page.get("nextCursor"):
+                return rows
+            params["cursor"] = page["nextCursor"]
+
+    async def fork_session(self, session_id: str, at_seq: int | None = None) -> Session:
+        """Open a copy, which ends with that event if one is given."""
+        fork = await self.call("session.fork", {"sessionId": session_id, "atSeq": at_seq})
+        place = self._places.get(session_id, {"mcpServers": []})
+        return await self._follow(
+            fork["sessionId"], place, await self.call("session/resume", place | fork)
+        )
+
+    async def rename_session(self, session_id: str, title: str) -> None:
+        await self.call("session/set_title", {"sessionId": session_id, "title": title})
+
+    async def delete_session(self, session_id: str) -> None:
+        await self.call("session/delete", {"sessionId": session_id})
+
+    async def restart(self) -> None:
+        """Start a new process in place of this one. Open sessions go on, and keep their pages."""
+        async with self._restarting:
+            await self._connection.restart()
+            await self._initialize()
+            if self._login is not None:
+                await self.call("authenticate", self._login)
+            failures: list[RpcError] = []
+            for id, (_, follower, _) in list(self._sessions.items()):
+                try:
+                    await follower.resume()
+                    reply = await self.call("session/resume", {**self._places[id], "sessionId": id})
+                    self._controls[id].add_reply(reply)
+                except RpcError as error:
+                    if error.code == NOT_FOUND:
+                        follower.stop("deleted")
+                    else:
+                        failures.append(error)
+            self._connection.end_batch()
+            if failures:
+                raise failures[0]
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method, standard or extension, and return its result."""
@@ -86,15 +167,44 @@ class Adapter:
         with self._connection.listening(keep):
             yield read()
 
-    async def _follow(self, session_id: str) -> Session:
-        follower = Follower(self._connection, session_id)
-        await follower.start()
-        if session_id in self._sessions:  # another task has opened it meanwhile
-            follower.stop()
-        else:
-            follower.on_stop = partial(self._sessions.pop, session_id)
-            self._sessions[session_id] = Session(self._connection, follower)
-        return self._sessions[session_id]
+    async def _initialize(self) -> None:
+        offer = {"clientCapabilities": self._capabilities} if self._capabilities else {}
+        self.initialized = await self.call(
+            "initialize", {"protocolVersion": PROTOCOL_VERSION, **offer}
+        )
+
+    async def _follow(self, session_id: str, place: Json, reply: Json) -> Session:
+        controls = self._controls[session_id]
+        controls.add_reply(reply)
+        self._places[session_id] = place
+        if session_id not in self._sessions:
+            follower = Follower(self._connection, session_id)
+            await follower.start()
+            if session_id in self._sessions:  # another task has opened it meanwhile
+                follower.stop()
+            else:
+                follower.on_stop = partial(self._forget, session_id)
+                permissions = HeldPermissions(self._connection, follower)
+                session = Session(self._connection, follower, controls, permissions)
+                self._sessions[session_id] = _Open(session, follower, permissions)
+        self._sessions[session_id].session.opening = reply
+        return self._sessions[session_id].session
+
+    def _forget(self, session_id: str) -> None:
+        del self._sessions[session_id], self._places[session_id], self._controls[session_id]
+
+    def _hear(self, method: str, params: Json) -> None:
+        if method == "session/update":
+            id, update = as_text(params.get("sessionId")), as_object(params.get("update"))
+            if update.get("sessionUpdate") == ANNOUNCEMENT:
+                self._roots[as_text(update.get("sessionId"))] = self._roots.get(id, id)
+            elif id not in self._roots:
+                self._controls[id].add_update(update)
+
+    async def _hold(self, request: Json) -> str | None:
+        id = as_text(request.get("sessionId"))
+        found = self._sessions.get(self._roots.get(id, id))
+        return await found.permissions.hold(request) if found else None
 
 
 @asynccontextmanager
@@ -108,33 +218,49 @@ async def spawn(
     command: Sequence[str] = _THIS_ADAPTER,
     env: Mapping[str, str] | None = None,
     stderr: int | None = None,
+    on_stderr: Callable[[str], object] | None = None,
+    hold_permissions: bool = False,
+    read_file: Callable[[str], Awaitable[str]] | None = None,
+    write_file: Callable[[str, str], Awaitable[object]] | None = None,
+    run_terminal: TerminalHandler | None = None,
+    subagents: bool = False,
     capabilities: Mapping[str, Any] | None = None,
 ) -> AsyncIterator[Adapter]:
     """Run an adapter for the length of the block. Leaving cancels its turns and waits for it.
 
     `on_permission` gets the params of `session/request_permission` and returns an `optionId`,
-    or None to reject. Without it every request is rejected. `stderr` is a file descriptor for the
-    adapter's and the agent's diagnostics, by default the caller's own. `capabilities` are
-    further `clientCapabilities`.
+    or None to reject. With `hold_permissions`, a request waits in the flow for `Session.answer`.
+    With neither, every request is rejected. `stderr` is a file descriptor for the adapter's and the
+    agent's diagnostics, by default the caller's own, and `on_stderr` takes their lines instead.
     """
     lists = {"agent": agent, "plugins": plugins, "args": args, "command": command}
     for name, words in lists.items():
         if isinstance(words, str):
             raise TypeError(f"{name} must be a list of strings, such as {words.split()!r}")
+    if on_permission and hold_permissions:
+        raise TypeError("Give on_permission or hold_permissions, not both.")
     argv = [*command, *args, *(f"--plugin={plugin}" for plugin in plugins)]
     argv += [] if store is None else [f"--store={os.fspath(store)}"]
     argv += ["--", *agent] if agent else []
+    requests = AgentRequests(on_permission, read_file, write_file, run_terminal)
+    offered: Json = {"subagents": {}} if subagents else {}
+    offered |= {**requests.capabilities, **(capabilities or {})}
     try:
-        async with run_child(argv, env, stderr) as child, anyio.create_task_group() as tasks:
-            connection = AdapterConnection(child, tasks, on_permission)
-            try:
-                offer: Json = {"protocolVersion": PROTOCOL_VERSION}
-                offer |= {"clientCapabilities": dict(capabilities)} if capabilities else {}
-                initialized = await connection.peer.request("initialize", offer)
-                yield Adapter(connection, child.process.pid, initialized)
-            finally:
-                connection.hang_up("The adapter was stopped when its `async with` block ended.")
-                tasks.cancel_scope.cancel()
+        with line_pipe(on_stderr) if on_stderr else nullcontext(stderr) as errors:
+            async with anyio.create_task_group() as tasks:
+                connection = AdapterConnection(
+                    partial(run_child, argv, env, errors), tasks, requests
+                )
+                adapter = Adapter(connection, offered)
+                if hold_permissions:
+                    requests.on_permission = adapter._hold
+                await connection.start()
+                try:
+                    await adapter._initialize()
+                    yield adapter
+                finally:
+                    connection.close()
+                    tasks.cancel_scope.cancel()
     except BaseExceptionGroup as group:
         if len(group.exceptions) > 1:
             raise

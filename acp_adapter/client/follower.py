@@ -29,6 +29,19 @@ class Follower:
             self.stop()
             raise
 
+    async def resume(self) -> None:
+        """Follow in a new process. All that was missed is read, so that no older page is lost."""
+        self._filling_gap = True
+        try:
+            await self._connection.peer.request("session.subscribe", {"sessionId": self.session_id})
+            page = await self._history()
+            while not self.mirror.joins(page):
+                older = await self._history(beforeSeq=page["events"][0]["seq"])
+                page |= {"events": older["events"] + page["events"], "hasMore": older["hasMore"]}
+            self._add_tail(page)
+        finally:
+            self._filling_gap = False
+
     def stop(self, how: str = "closed") -> None:
         if self.stopped is None:
             self.stopped = RpcError(NOT_FOUND, f"Session {self.session_id} was {how}.")
@@ -58,6 +71,7 @@ class Follower:
             before = self.mirror.first_seq
             page = await self._history(beforeSeq=before, maxMessages=max_messages)
             self.mirror.add_older(before, page)
+            self._connection.end_batch()
 
     async def _history(self, **params: int) -> Any:
         self.check_following()

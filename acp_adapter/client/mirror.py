@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from acp_adapter.client.overlay import Overlay
 from acp_adapter.client.values import ValueStore
 from acp_projections.transcript import Event, Transcript
 
@@ -13,6 +14,7 @@ class Mirror:
     def __init__(self) -> None:
         self.values = ValueStore()
         self.flow = Transcript()
+        self.overlay = Overlay()
         self.has_more = False
         self.first_seq = 0
         self.last_seq = -1
@@ -49,6 +51,7 @@ class Mirror:
         events = page["events"]
         if not self.joins(page):
             self.flow, self._settled, self._stream = Transcript(), [], []
+            self.overlay = Overlay()
             self.has_more, self.first_seq = True, events[0]["seq"]
         for event in events:
             if event["seq"] > self.last_seq:
@@ -63,7 +66,9 @@ class Mirror:
         self.has_more = page["hasMore"]
         self.first_seq = page["events"][0]["seq"] if self.has_more else 0
         self._settled[:0] = page["events"]
-        self.flow = Transcript(sorted(self._settled + self._stream, key=lambda event: event["seq"]))
+        events = sorted(self._settled + self._stream, key=lambda event: event["seq"])
+        self.flow, self.overlay, old = Transcript(events), Overlay(events), self.overlay
+        self.overlay.keep_live(old)
 
     def _catch_up(self) -> None:
         while self.last_seq + 1 in self._early:
@@ -72,6 +77,7 @@ class Mirror:
     def _append(self, event: Event) -> None:
         self.last_seq = event["seq"]
         self.flow.add(event)
+        self.overlay.add(event)
         (self._stream if event["type"] == "acp/update" else self._settled).append(event)
         if event["type"] in ("assistant/message", "turn/end"):
             self._stream = []

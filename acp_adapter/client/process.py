@@ -1,17 +1,20 @@
 """The adapter as a child process, from its start to its exit."""
 
+import asyncio
 import os
-from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
 from typing import NamedTuple
 
 import anyio
 from anyio.abc import Process
 
 from acp_adapter.rpc.pipes import read_lines
+from acp_wire.line_buffer import LineBuffer, Overlong
 
 # The adapter gives a stuck turn and a stuck agent a few seconds each.
 _EXIT_SECONDS = 30
+_PIPE_BYTES = 64 * 1024
 
 
 class Child(NamedTuple):
@@ -50,3 +53,29 @@ async def run_child(
                 await process.aclose()
             if process.returncode is None:
                 process.kill()
+
+
+@contextmanager
+def line_pipe(on_line: Callable[[str], object]) -> Iterator[int]:
+    """A descriptor to write to. It is read by no task, so also while the tasks are cancelled."""
+    loop, buffer = asyncio.get_running_loop(), LineBuffer()
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+
+    def tell(lines: list[bytes | Overlong]) -> None:
+        for line in lines:
+            text = line.head if isinstance(line, Overlong) else line
+            on_line(text.decode(errors="replace").removesuffix("\r"))
+
+    def read() -> None:
+        with suppress(BlockingIOError):
+            tell(buffer.feed(os.read(reader, _PIPE_BYTES)))
+
+    with open(reader, "rb", buffering=0), open(writer, "wb", buffering=0):
+        loop.add_reader(reader, read)
+        try:
+            yield writer
+        finally:
+            loop.remove_reader(reader)
+            read()
+            tell(buffer.finish())

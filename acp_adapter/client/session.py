@@ -7,7 +7,10 @@ from typing import Any
 import anyio
 
 from acp_adapter.client.connection import AdapterConnection
+from acp_adapter.client.controls import Controls
 from acp_adapter.client.follower import Follower
+from acp_adapter.client.overlay import FlowEntry, PermissionNode
+from acp_adapter.client.permissions import HeldPermissions
 from acp_adapter.client.prompt import Prompt
 from acp_adapter.client.reply import Reply
 from acp_projections.nodes import CommandNode, Node
@@ -22,13 +25,21 @@ class UnknownCommand(ValueError):
 class Session:
     """Get one from `Adapter.new_session` or `Adapter.open_session`."""
 
-    def __init__(self, connection: AdapterConnection, follower: Follower) -> None:
+    def __init__(
+        self,
+        connection: AdapterConnection,
+        follower: Follower,
+        controls: Controls,
+        permissions: HeldPermissions,
+    ) -> None:
         self.id = follower.session_id
         self.opening: Json = {}
         """The reply that opened it, with the modes and options of that time."""
         self._connection = connection
         self._follower = follower
         self._mirror = follower.mirror
+        self._controls = controls
+        self._permissions = permissions
         self._queue = anyio.Lock()
         self._prompts: set[Prompt] = set()
 
@@ -41,6 +52,27 @@ class Session:
     def nodes(self) -> list[Node]:
         """The transcript, oldest first, as far back as it has been read."""
         return self._mirror.flow.nodes
+
+    @property
+    def flow(self) -> list[FlowEntry]:
+        """`nodes` with permission requests, live shell output, and subagents under their calls."""
+        terminals = self._connection.requests.terminals.outputs
+        return self._mirror.overlay.flow(self.nodes, self._permissions.waiting, terminals)
+
+    @property
+    def options(self) -> list[Json]:
+        """ACP's config options, each with its `currentValue`."""
+        return self._controls.options
+
+    @property
+    def modes(self) -> Json | None:
+        """`currentModeId` and `availableModes`, if the agent has modes."""
+        return self._controls.modes
+
+    @property
+    def commands(self) -> list[Json]:
+        """The slash commands of the adapter and the agent."""
+        return self._controls.commands
 
     @property
     def has_more(self) -> bool:
@@ -79,6 +111,21 @@ class Session:
         self._drop_unsent_prompts()
         self._connection.cancel(self.id)
 
+    def answer(self, node: PermissionNode, option_id: str | None) -> bool:
+        """Choose an option, or reject with None. False if the node is not `answerable` any more."""
+        return self._permissions.answer(node, option_id)
+
+    async def set_option(self, option_id: str, value: str | bool) -> None:
+        kind = {"type": "boolean"} if isinstance(value, bool) else {}
+        reply = await self.call(
+            "session/set_config_option", configId=option_id, value=value, **kind
+        )
+        await self._chosen({**reply, "sessionUpdate": "config_option_update"})
+
+    async def set_mode(self, mode_id: str) -> None:
+        await self.call("session/set_mode", modeId=mode_id)
+        await self._chosen({"sessionUpdate": "current_mode_update", "currentModeId": mode_id})
+
     async def execute(self, line: str) -> CommandNode:
         """Run a command, also during a turn, and wait for its outcome, which may be `error`."""
         start_seq = self._mirror.last_seq + 1
@@ -99,6 +146,19 @@ class Session:
     async def load_older(self, max_messages: int = 50) -> None:
         """Put the page before the oldest one in front of `nodes`."""
         await self._follower.read_older(max_messages)
+
+    async def load_back_to(self, seq: int) -> None:
+        """Read older pages until they hold that event, such as a hit of a search."""
+        while self.has_more and self._mirror.first_seq > seq:
+            await self.load_older()
+
+    async def changes(self) -> AsyncIterator[None]:
+        """Yields now, and whenever anything here may have changed. A slow loop misses nothing."""
+        while True:
+            seen = self._connection.version
+            yield
+            while self._connection.version == seen:
+                await self._follower.wait()
 
     async def watch(self, key: str, default: Any = None) -> AsyncIterator[Any]:
         """A projection's value now and after each change, or `default` while the key is absent.
@@ -124,6 +184,10 @@ class Session:
         self._follower.stop()
         for method in ("session.unsubscribe", "session/close"):
             await self._connection.peer.request(method, {"sessionId": self.id})
+
+    async def _chosen(self, update: Json) -> None:
+        self._controls.add_update(update)
+        await self._follower.catch_up()
 
     def _drop_unsent_prompts(self) -> None:
         for prompt in self._prompts:

@@ -21,6 +21,8 @@ class MessageNode:
     id: str = field(default="", compare=False)
     is_error: bool = field(default=False, compare=False)
     """A notice that gives the error with which a turn failed."""
+    turn: int | None = field(default=None, compare=False)
+    """In a client's flow, the turn of a user's message."""
 
     @property
     def text(self) -> str:
@@ -40,6 +42,8 @@ class ToolNode:
     settled: bool = False
     truncated: bool = False
     nodes: "tuple[Node, ...]" = field(default=(), compare=False)
+    output: str = field(default="", compare=False)
+    """In a client's flow, what its shell command has printed so far."""
 
 
 @dataclass(frozen=True)
