@@ -14,8 +14,11 @@ from acp_wire.errors import RpcError
 # Named, not imported: each subcommand pays only for what it uses.
 _HANDLERS = {
     "run": "run:run",
+    "chat": "chat:chat",
+    "cancel": "cancel:cancel",
     "list": "tables:list_sessions",
     "search": "tables:search_sessions",
+    "stats": "stats:stats",
     "show": "show:show",
     "watch": "watch:watch",
     "export": "transfer:export",
@@ -24,9 +27,10 @@ _HANDLERS = {
     "verify": "maintenance:verify",
     "delete": "maintenance:delete",
     "prune": "maintenance:prune",
+    "completion": "completion:print_script",
 }
-_ONLY_READ = ("list", "search", "show", "watch", "export")
-_CONTENT_WITH_NO_SESSIONS = ("list", "search", "prune")
+_ONLY_READ = ("list", "search", "stats", "show", "watch", "export")
+_CONTENT_WITH_NO_SESSIONS = ("list", "search", "stats", "prune")
 
 
 class _InertFormatter(logging.Formatter):
@@ -54,7 +58,7 @@ def dispatch(arguments: Namespace) -> int:
         return 0 if arguments.subcommand in _CONTENT_WITH_NO_SESSIONS else 1
     except (Failure, RpcError) as error:
         complain(str(error))
-        return 1
+        return error.status if isinstance(error, Failure) else 1
     except OSError as error:
         complain(f"{arguments.subcommand} failed: {error.strerror or error}.")
         _drop_stdout()

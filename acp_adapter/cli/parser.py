@@ -3,10 +3,12 @@
 import argparse
 import re
 from collections.abc import Callable
+from datetime import date
 from typing import Any, NoReturn
 
 _ECHOES = re.compile(r"invalid choice: .*(?=\(choose from)|(?<=explicit argument) .*", re.DOTALL)
 _LARGEST = 2**31 - 1
+_LONGEST_NAME = 255
 
 
 class Parser(argparse.ArgumentParser):
@@ -42,8 +44,34 @@ def number(kind: type[int] | type[float], least: int) -> Callable[[str], float]:
     return parse
 
 
+def day(text: str) -> str:
+    try:
+        return date.fromisoformat(text).isoformat()
+    except ValueError:
+        raise argparse.ArgumentTypeError("must be a date such as 2026-12-31") from None
+
+
 def not_blank(text: str) -> str:
     """An unset variable in a script must not come to mean the default store, or every session."""
     if not text.strip():
         raise argparse.ArgumentTypeError("must not be empty")
     return text
+
+
+def seconds(text: str) -> float:
+    if not (value := number(float, 0)(text)):
+        raise argparse.ArgumentTypeError("must be more than 0")
+    return value
+
+
+def session_name(text: str) -> str:
+    if not (not_blank(text).isprintable() and len(text) <= _LONGEST_NAME):
+        raise argparse.ArgumentTypeError(f"must be at most {_LONGEST_NAME} printable characters")
+    return text
+
+
+def assignment(text: str) -> tuple[str, str]:
+    id, equals, value = text.partition("=")
+    if not (id and equals):
+        raise argparse.ArgumentTypeError("must have the form ID=VALUE")
+    return id, value

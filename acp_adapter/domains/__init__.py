@@ -9,7 +9,9 @@ DOMAINS = (
     "permissions",
     "request",
     "usage",
+    "totals",
     "status",
     "context",
     "session_commands",
+    "agents",
 )
