@@ -85,7 +85,7 @@ class Agent:
         self.logins: list[Json] = []
         """Its `authMethods`."""
         self._handshake = handshake
-        self._version: int | None = None
+        self.version: int | None = None
         """The one that an earlier process has spoken."""
         self._secrets = secrets
         secrets.learn_entry(entry.command, entry.env)
@@ -162,12 +162,12 @@ class Agent:
         """In the editor's version if the agent can. A second try has a process of its own, since
         an agent that is asked in one version finds none of the other's capabilities.
         """
-        version = self._version or self._handshake.version
+        version = self.version or self._handshake.version
         try:
             return await self._connect(version)
         except RpcError as error:
             is_refusal = isinstance(error, _OtherVersion) or error.code in _VERSION_REFUSALS
-            if self._version or not (is_refusal or version == 2):
+            if self.version or not (is_refusal or version == 2):
                 raise
         return await self._connect(3 - version)
 
@@ -178,7 +178,7 @@ class Agent:
         except RpcError:
             connection.stop()
             raise
-        self._version = version
+        self.version = version
         return connection
 
     async def _fresh_connection(self) -> AgentConnection:

@@ -4,34 +4,21 @@ import os
 import sys
 from argparse import Namespace
 from contextlib import closing
-from typing import Any
 
 import anyio
 
 from acp_adapter.agent.own_sessions import OwnSessions
 from acp_adapter.agent.secrets import Secrets
-from acp_adapter.agent.supervisor import Agent, Handshake
+from acp_adapter.agent.supervisor import Agent
+from acp_adapter.cli.headless import headless_agent
 from acp_adapter.cli.lookup import required_plugins
 from acp_adapter.cli.plain import Failure, complain, counted, inert, one_line, print_json
 from acp_adapter.cli.progress import progress_bar
 from acp_adapter.config import AgentEntry
 from acp_adapter.plugin.registrations import Registrations
-from acp_adapter.rpc.peer import Call
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.errors import StoreError
-from acp_wire.errors import METHOD_NOT_FOUND, RpcError
-from acp_wire.jsonrpc import Notification
-
-
-class _NoEditor:
-    def notify(self, notification: Notification) -> None:
-        pass
-
-    async def answer(self, call: Call) -> Any:
-        raise RpcError(METHOD_NOT_FOUND, "No editor is there to ask.")
-
-    async def ready(self) -> None:
-        pass
+from acp_wire.errors import RpcError
 
 
 def adopt(arguments: Namespace) -> int:
@@ -48,10 +35,7 @@ async def _with_agent(
 ) -> int | Exception:
     """An error is returned, since a task group would wrap it."""
     async with anyio.create_task_group() as tasks:
-        command = tuple(arguments.agent)
-        agent = Agent(
-            AgentEntry("", command), None, _NoEditor(), tasks, Handshake(), Secrets(), _say
-        )
+        agent = headless_agent(AgentEntry("", tuple(arguments.agent)), tasks, Secrets(), _say)
         try:
             if not (await agent.connection()).keeps_sessions:
                 raise Failure("This agent cannot list and load sessions, so it has none to adopt.")

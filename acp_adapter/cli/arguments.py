@@ -59,7 +59,7 @@ def parse(words: Sequence[str]) -> Namespace:
         _apply_config(arguments)
     except ConfigError as error:
         top.exit(2, f"acp-adapter: {error}\n")
-    if name is None:
+    if name in (None, "setup"):
         _choose_agent(top, arguments)
     if name in _DRIVERS:
         _check_run(parser, arguments)
@@ -196,7 +196,7 @@ def _add_common(parser: ArgumentParser) -> None:
         metavar="DIR|URL",
         default=SUPPRESS,
         help="where logs are kept: a directory, or postgresql://USER@HOST/DATABASE "
-        "(default: $ACP_ADAPTER_STORE, then your data directory)",
+        "(default: $ACP_ADAPTER_STORE, then the config file, then your data directory)",
     )
     parser.add_argument(
         "--plugin",
@@ -245,6 +245,15 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
             add("files", nargs="+", metavar="FILE", help="a log file, or - for stdin")
             limit = "refuse a file that unpacks to more (default: %(default)s)"
             add("--max-mib", type=_positive, metavar="N", default=1024, help=limit)
+        case "agents":
+            add("--check", action="store_true", help="start each, and report on its initialize")
+            wait = "how long each may take to answer (default: %(default)s)"
+            add("--timeout", type=number(float, 0), metavar="SECONDS", default=30, help=wait)
+        case "setup":
+            editors = ["zed", "jetbrains", "neovim", "emacs"]
+            add("editor", choices=editors, metavar="EDITOR", help=", ".join(editors))
+            first = "the agent of new threads (default: default_agent, else the first)"
+            add("--agent", dest="agent_name", type=not_blank, metavar="NAME", help=first)
         case "prune":
             age = "those whose last event is more than DAYS ago"
             add("--older-than", type=number(float, 0), metavar="DAYS", required=True, help=age)

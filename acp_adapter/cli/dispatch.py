@@ -24,6 +24,8 @@ _HANDLERS = {
     "export": "transfer:export",
     "import": "transfer:import_files",
     "adopt": "adopt:adopt",
+    "agents": "agents:agents",
+    "setup": "setup:setup",
     "verify": "maintenance:verify",
     "delete": "maintenance:delete",
     "prune": "maintenance:prune",

@@ -113,6 +113,22 @@ SUBCOMMANDS = {
         "  acp-adapter adopt -- opencode acp\n  acp-adapter adopt --cwd . -- opencode acp",
         "print {sessionId, added} for each session",
     ),
+    "agents": Page(
+        "",
+        "the configured agents, and the known ones on PATH",
+        "List the agents that --agent and /agent can name: those of the config file, and\n"
+        "the known ones whose program is on PATH. With --check, start each, report on its\n"
+        "reply to initialize, and exit 1 if one fails. No model is asked.",
+        "  acp-adapter agents --check",
+        "print {name, command, program, configured, default} for each agent",
+    ),
+    "setup": Page(
+        "EDITOR",
+        "print an editor's settings",
+        "Print the settings with which an editor starts the adapter, with full paths and\n"
+        "your PATH. That one entry serves all your agents. No file is changed.",
+        "  acp-adapter setup zed\n  acp-adapter setup jetbrains",
+    ),
     "verify": Page(
         "",
         "check the store for damage",
@@ -145,6 +161,11 @@ SUBCOMMANDS = {
         "  acp-adapter completion fish > ~/.config/fish/completions/acp-adapter.fish",
     ),
 }
+
+NO_AGENTS = (
+    "No agent is configured, and no known one is on PATH. For Claude, run: "
+    "npm install -g @agentclientprotocol/claude-agent-acp"
+)
 
 USAGE = """%(prog)s [OPTION]... [-- AGENT [ARG]...]
        %(prog)s SUBCOMMAND [OPTION]... ..."""

@@ -1,0 +1,99 @@
+"""`setup`: an editor's settings, which work whatever its PATH and folder are."""
+
+import json
+import os
+import re
+import sys
+from argparse import Namespace
+from collections.abc import Callable
+
+from acp_adapter.cli.manual import NO_AGENTS
+from acp_adapter.cli.plain import complain
+from acp_adapter.config import known_agents, load_config
+
+_ENTRY = "acp-adapter"
+_ENV = "/usr/bin/env"
+_LUA = """\
+require("codecompanion").setup({
+  adapters = {
+    acp = {
+      claude_code = function()
+        return require("codecompanion.adapters").extend("claude_code", {
+          commands = { default = { %s } },
+        })
+      end,
+    },
+  },
+  interactions = { chat = { adapter = "claude_code" } },
+})"""
+
+
+def _zed(command: list[str], path: str) -> str:
+    return _agent_servers(command, path, type="custom")
+
+
+def _agent_servers(command: list[str], path: str, **more: str) -> str:
+    entry = {**more, "command": command[0], "args": command[1:], "env": {"PATH": path}}
+    return json.dumps({"agent_servers": {_ENTRY: entry}}, indent=2, ensure_ascii=False)
+
+
+def _neovim(command: list[str], path: str) -> str:
+    return _LUA % ", ".join(map(_quoted, [_ENV, f"PATH={path}", *command]))
+
+
+def _emacs(command: list[str], path: str) -> str:
+    words = " ".join(map(_quoted, [_ENV, f"PATH={path}", *command]))
+    return f"(setq agent-shell-anthropic-claude-acp-command\n      '({words}))"
+
+
+def _quoted(word: str) -> str:
+    """Lua and Emacs Lisp both take a backslash before a quote, a backslash or `n`."""
+    return '"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", word).replace("\n", r"\n"))
+
+
+_EDITORS: dict[str, tuple[Callable[[list[str], str], str], str]] = {
+    "zed": (_zed, "Zed's settings.json, then pick acp-adapter in the menu for a new thread"),
+    "jetbrains": (_agent_servers, "~/.jetbrains/acp.json, then pick acp-adapter in AI Chat"),
+    "neovim": (_neovim, "your CodeCompanion setup, then run :CodeCompanionChat"),
+    "emacs": (_emacs, "your init file, then run M-x agent-shell-anthropic-start-claude-code"),
+}
+
+
+def setup(arguments: Namespace) -> int:
+    settings, where = _EDITORS[arguments.editor]
+    command = [*_this_adapter(), *_flags(arguments), "--agent", _agent(arguments)]
+    # Agents need more than their own program: Node, for one, and the user's tools.
+    folders = dict.fromkeys(filter(os.path.isabs, os.get_exec_path()))
+    print(settings(command, os.pathsep.join(folders)), flush=True)
+    complain(f"Add this to {where}.")
+    return 0
+
+
+def _this_adapter() -> list[str]:
+    """A link is not followed: pipx's stays right after an upgrade."""
+    if os.path.basename(sys.argv[0]) == "acp-adapter":
+        return [os.path.abspath(sys.argv[0])]
+    return [sys.executable, "-P", "-m", "acp_adapter"]
+
+
+def _flags(arguments: Namespace) -> list[str]:
+    """What this call's flags and environment say. The file speaks for itself."""
+    flags = ["--config", arguments.config.path] if arguments.config.path else []
+    file = load_config(arguments.config.path).values
+    if (store := arguments.store) != file["store"]:
+        if re.search("[:=]", store):
+            complain("A store's URL may hold a password. Set it as `store` in the config file.")
+        else:
+            flags += ["--store", os.path.abspath(os.path.expanduser(store))]
+    for plugin in arguments.plugins[len(file["plugins"]) :]:
+        flags += ["--plugin", os.path.abspath(plugin) if plugin.endswith(".py") else plugin]
+    return flags
+
+
+def _agent(arguments: Namespace) -> str:
+    if arguments.entry is not None:
+        return str(arguments.entry.name)
+    names = [arguments.config.values["default_agent"], *arguments.config.entries, *known_agents()]
+    if not any(names):
+        complain(NO_AGENTS)
+    return next(filter(None, names), "claude")
