@@ -71,6 +71,7 @@ def test_allow_matches_a_simple_command(command):
         "eval 'git status; x'",
         ["git", "status", "&&", "x"],
         ["bash", "-c", "git status; x"],
+        pytest.param("git status " + "x" * 16_384, id="long"),
         "",
         None,
     ],

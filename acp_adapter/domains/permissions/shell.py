@@ -14,6 +14,7 @@ _RUN_THEIR_ARGUMENTS = {
 }
 _KEYWORDS = ("!", "{", "do", "elif", "else", "if", "then", "until", "while")
 _MOST_WRAPPING_WORDS = 32
+_LONGEST_SIMPLE = 16_384  # shlex takes quadratic time
 
 _OPERATOR = re.compile(r"[;&|<>()$`]")
 # Shells differ on a backslash before a quote, and after `#` a quote hides no line break.
@@ -47,6 +48,8 @@ def line_of(argv: Sequence[str]) -> str:
 
 def is_simple(line: str) -> bool:
     """Whether it is one command, which chains, pipes, redirects and substitutes nothing."""
+    if len(line) > _LONGEST_SIMPLE:
+        return False
     if not (line.replace("\t", " ").isprintable() and _SIMPLE.fullmatch(line)):
         return False
     runs_more = any(os.path.basename(word) in _RUN_THEIR_ARGUMENTS for word in shlex.split(line))
