@@ -1,9 +1,10 @@
 """`chat`: a conversation in the terminal."""
 
+import subprocess
 import sys
 from argparse import Namespace
 from collections.abc import AsyncGenerator, Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 from prompt_toolkit import PromptSession
@@ -51,7 +52,8 @@ def chat(arguments: Namespace) -> int:
     if not sys.stdin.isatty():
         raise WrongCall("chat needs a terminal. In a script, use run.")
     job = Job(arguments, sys.stderr if arguments.json or arguments.stream_json else sys.stdout)
-    return job.run(partial(_converse, job, arguments))
+    # Agents write a debug log to stderr, which would run through the line that is being typed.
+    return job.run(partial(_converse, job, arguments), nullcontext(subprocess.DEVNULL))
 
 
 async def _converse(job: Job, arguments: Namespace, session: Session) -> None:

@@ -4,7 +4,7 @@ import os
 import shutil
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from contextlib import closing, suppress
+from contextlib import AbstractContextManager, closing, suppress
 from functools import partial
 from typing import Any, TextIO
 
@@ -22,7 +22,6 @@ from acp_adapter.cli.plain import Failure, complain, one_line, print_json
 from acp_adapter.cli.questions import Questions
 from acp_adapter.cli.race import race
 from acp_adapter.cli.settings import choose_settings
-from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.cli.stops import Stops
 from acp_adapter.cli.target import find_target, take_sessions_agent
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
@@ -61,10 +60,12 @@ class Job:
         self._has_ended = False
         self._failure: Failure | None = None
 
-    def run(self, work: Work, seconds: float | None = None) -> int:
+    def run(
+        self, work: Work, diagnostics: AbstractContextManager[int], seconds: float | None = None
+    ) -> int:
         """Open the session, do the work, tell how it has ended, and give the exit status."""
         try:
-            with closing(self.answer), inert_stderr() as stderr:
+            with closing(self.answer), diagnostics as stderr:
                 anyio.run(self.stops.run, partial(self._with_adapter, work, stderr), seconds)
         except (Failure, RpcError) as error:
             self._end(error)

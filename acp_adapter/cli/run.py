@@ -6,6 +6,7 @@ from functools import partial
 
 from acp_adapter.cli.job import Job
 from acp_adapter.cli.plain import Failure
+from acp_adapter.cli.stderr import inert_stderr
 
 
 def run(arguments: Namespace) -> int:
@@ -15,4 +16,4 @@ def run(arguments: Namespace) -> int:
         if not prompt:
             raise Failure("There is no prompt on stdin.")
     job = Job(arguments, None if arguments.json or arguments.stream_json else sys.stdout)
-    return job.run(partial(job.perform, prompt=prompt), arguments.timeout)
+    return job.run(partial(job.perform, prompt=prompt), inert_stderr(), arguments.timeout)

@@ -66,8 +66,8 @@ def test_chat_completes_asks_cancels_and_remembers(cli):
 
     argv = cli.argv("chat", "--name", "talk", *AGENT, "--commands", "review")
     with terminal(argv, cli.cwd) as screen:
-        enter("ask edit Edit a.py\r")
-        screen.shows(QUESTION)
+        enter("stderr noise\x1b\rask edit Edit a.py\r")
+        assert "\nnoise" not in screen.shows(QUESTION)
         screen.type("y\n")
         screen.shows("allowed")
         enter("ask edit Edit b.py\r")
