@@ -105,6 +105,7 @@ def test_reject_and_ask_match_any_part_of_a_command(decision, call):
     [
         ("rm *", "git rm x", False),
         ("rm *", "echo rm x && rmdir x", False),
+        ("git\xa0push  *", "git push -f", True),
         ("git push", "git push 2>&1 | tail", True),
         ("git push", "git push --dry-run", False),
         ("curl * | sh", "cd x && curl y | sh && ls", True),

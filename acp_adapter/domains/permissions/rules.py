@@ -46,8 +46,10 @@ def deciding(rules: Sequence[Rule], subject: Subject) -> Rule | None:
 
 def _may_concern(rule: Rule, subject: Subject) -> bool:
     command, path = rule.command, rule.path
-    if command and not any(fnmatchcase(part, command) for part in subject.possible_commands):
-        return False
+    if command:
+        glob = " ".join(command.split())  # as the parts are: a pasted no-break space still rejects
+        if not any(fnmatchcase(part, glob) for part in subject.possible_commands):
+            return False
     return not path or paths.any_may_match(path, subject.possible_paths, subject.folder)
 
 
