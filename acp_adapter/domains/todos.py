@@ -4,7 +4,7 @@ from typing import Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Host, Json, Log, as_object, as_objects, as_text, last_value
+from acp_adapter.plugin import Host, Json, Log, as_objects, as_text, last_value
 from acp_projections import EventType
 
 Status = Literal["pending", "in_progress", "completed"]
@@ -37,13 +37,10 @@ def from_entry(entry: Json) -> Todo:
 
 
 def from_plan(log: Log, update: Json) -> None:
-    log.append(WRITE.name, TodoData(todos=[*map(from_entry, as_objects(update.get("entries")))]))
-
-
-def from_plan_update(log: Log, update: Json) -> None:
-    if (plan := as_object(update.get("plan"))).get("type") == "items":
-        todos = [*map(from_entry, as_objects(plan.get("entries")))]
-        log.append(WRITE.name, TodoData(todos=todos, planId=as_text(plan.get("planId"))))
+    data = TodoData(todos=[*map(from_entry, as_objects(update.get("entries")))])
+    if "planId" in update:
+        data["planId"] = as_text(update["planId"])
+    log.append(WRITE.name, data)
 
 
 def from_plan_removed(log: Log, update: Json) -> None:
@@ -62,6 +59,5 @@ def setup(host: Host) -> None:
     host.projections.register(PLAN_ID)
     host.events.open(WRITE.name, TodoData)
     host.hooks.on_update("plan", from_plan)
-    host.hooks.on_update("plan_update", from_plan_update)
     host.hooks.on_update("plan_removed", from_plan_removed)
     host.editor.present("todos", present, mirrors="plan")

@@ -104,7 +104,8 @@ class Registrations:
         """By plugin, why it failed to load, in words for the user."""
 
     def has_update_hook(self, update_kind: str) -> bool:
-        return update_kind in [kind for kind, _ in self.update_hooks]
+        kinds = [kind for kind, _ in self.update_hooks]
+        return update_kind in kinds or (update_kind == "plan_update" and "plan" in kinds)
 
     def is_mirrored(self, update_kind: str) -> bool:
         return any(presenter.mirrors == update_kind for presenter in self.presenters)

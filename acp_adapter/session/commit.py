@@ -16,6 +16,7 @@ from acp_projections.event_types import Choice, Draft
 from acp_projections.surface import SURFACE, SURFACE_TYPES
 from acp_projections.tool_call import ToolCall
 from acp_wire.acp import text_block
+from acp_wire.codec import as_object, as_objects, as_text
 from acp_wire.errors import Conflict
 
 
@@ -123,8 +124,15 @@ def _align_asides(commit: do.Commit, writer: LogWriter) -> None:
 
 def _run_update_hooks(entry: do.RunUpdateHooks, writer: LogWriter) -> None:
     plugins, first = writer.log.plugins, writer.last_seq + 1
+    updates, plan = {entry.kind: entry.update}, as_object(entry.update.get("plan"))
+    if entry.kind == "plan_update" and plan.get("type") == "items":  # ACP 2 has no `plan`
+        updates["plan"] = {
+            "sessionUpdate": "plan",
+            "entries": as_objects(plan.get("entries")),
+            "planId": as_text(plan.get("planId")),
+        }
     for kind, hook in plugins.update_hooks:
-        if kind == entry.kind:
-            writer.run_hook(hook, freeze(entry.update))
+        if kind in updates:
+            writer.run_hook(hook, freeze(updates[kind]))
     if writer.last_seq >= first and plugins.is_mirrored(entry.kind):
         writer.muted.update(range(first, writer.last_seq + 1))
