@@ -31,6 +31,16 @@ def test_the_end_hook_runs_within_every_turn_however_it_ends(with_plugin):
     assert types_of(session, "assistant/message", "x/ended")[:2] == ["assistant/message", "x/ended"]
 
 
+def test_what_the_agent_says_during_the_end_hook_follows_the_turn(with_plugin):
+    session = with_plugin(ENDED).new()
+    assert (
+        session.editor.result(session.start_prompt("reply\nsay late"))["stopReason"] == "end_turn"
+    )
+    session.editor.wait_until(lambda: session.said() == "late")
+    order = ["x/ended", "turn/end", "acp/update"]
+    assert types_of(session, *order) == order
+
+
 def test_an_end_hook_that_fails_or_hangs_changes_no_outcome(with_plugin):
     session = with_plugin("""
         from acp_adapter.session import hooks
