@@ -239,6 +239,8 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
             add("--since", type=day, metavar="DATE", help="only from this day on, as YYYY-MM-DD")
         case "show":
             add("--full", action="store_true", help="with reasoning, and tools' whole output")
+        case "diff":
+            add("--turn", type=_positive, metavar="N", help="only what that turn changed")
         case "export":
             add("--format", choices=["jsonl", "markdown"], default="jsonl", help="default: jsonl")
         case "import":

@@ -20,6 +20,7 @@ _HANDLERS = {
     "search": "tables:search_sessions",
     "stats": "stats:stats",
     "show": "show:show",
+    "diff": "diff:diff",
     "watch": "watch:watch",
     "export": "transfer:export",
     "import": "transfer:import_files",
@@ -31,7 +32,7 @@ _HANDLERS = {
     "prune": "maintenance:prune",
     "completion": "completion:print_script",
 }
-_ONLY_READ = ("list", "search", "stats", "show", "watch", "export")
+_ONLY_READ = ("diff", "list", "search", "stats", "show", "watch", "export")
 _CONTENT_WITH_NO_SESSIONS = ("list", "search", "stats", "prune")
 
 

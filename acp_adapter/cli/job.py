@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import AbstractContextManager, closing, suppress
@@ -10,7 +11,7 @@ from typing import Any, TextIO
 
 import anyio
 
-from acp_adapter.cli import rounds
+from acp_adapter.cli import labels, rounds
 from acp_adapter.cli.answer import Answer
 from acp_adapter.cli.attachments import read_attachments
 from acp_adapter.cli.frame_stream import FrameStream
@@ -55,6 +56,7 @@ class Job:
         self._session_id, self._cwd = find_target(arguments, self.answer.warn)
         take_sessions_agent(arguments, self._session_id)
         self._session: Session | None = None
+        self._opening_values: Json = {}
         self._unsent_blocks: list[Json] = []
         self._stop_reason = "cancelled"
         self._has_ended = False
@@ -72,6 +74,7 @@ class Job:
         failure, rejected = self._failure, self._permissions.rejected
         is_refused = bool(rejected and self._arguments.strict)
         outcome = outcome_of(failure) if failure else "refused" if is_refused else "completed"
+        self._tell_changes()
         if failure:
             complain(str(failure))
         if (self._arguments.json or self._arguments.stream_json) and self._session_id:
@@ -180,6 +183,7 @@ class Job:
         else:
             session = await adapter.open_session(self._session_id, *place, **more)
         self._session, self._session_id = session, session.id
+        self._opening_values = dict(session.values)
         elsewhere = "" if self._cwd == os.getcwd() else f" in {one_line(self._cwd)}"
         self.answer.note(f"Session {session.id}{elsewhere}")
         if session.values["status"]["state"] != "idle":
@@ -192,6 +196,12 @@ class Job:
             if command.status != "success":
                 raise Failure(command.text)
         return session
+
+    def _tell_changes(self) -> None:
+        values = self._session.values if self._session else {}
+        moved = {k: value for k, value in values.items() if value != self._opening_values.get(k)}
+        if line := labels.changes_line(moved):
+            print(line, file=sys.stderr)
 
     def _print_result(self, id: str, outcome: str) -> None:
         """Read after the adapter has exited, when even a cancelled turn is whole in the log."""

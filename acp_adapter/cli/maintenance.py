@@ -2,14 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import closing
 
 from acp_adapter.archive.verify import problems_of
 from acp_adapter.cli.lookup import find, store_and_plugins
 from acp_adapter.cli.plain import Failure, complain, counted, one_line, print_json
 from acp_adapter.session import lifecycle
 from acp_adapter.session.event_log import now_ms
-from acp_adapter.store import open_store
 from acp_adapter.store.base import Store
 from acp_adapter.store.erasure import erase_hidden
 from acp_adapter.store.errors import DamagedLog, NoStore, StoreError
@@ -47,6 +45,7 @@ def delete(arguments: Namespace) -> int:
             lifecycle.delete(lifecycle.open_log(store, info, plugins))
         except DamagedLog:  # no turn can be running in it
             lifecycle.erase(store, info.key)
+        lifecycle.after_delete(store, plugins)
     print(one_line(f"Deleted {info.id} {info.title or ''}"))
     return 0
 
@@ -54,7 +53,7 @@ def delete(arguments: Namespace) -> int:
 def prune(arguments: Namespace) -> int:
     count, dry_run = 0, arguments.dry_run
     verb = "Would delete" if dry_run else "Deleted"
-    with closing(open_store(arguments.store, create=False)) as store:
+    with store_and_plugins(arguments) as (store, plugins):
         for info in _last_used_before(store, now_ms() - arguments.older_than * _DAY_MS):
             if not lifecycle.delete_if_idle(store, info, dry_run=dry_run):
                 complain(f"{info.id} is in use, and stays.")
@@ -66,6 +65,7 @@ def prune(arguments: Namespace) -> int:
                 print(one_line(f"{verb} {info.id} {info.title or ''}"))
         if not dry_run:
             erase_hidden(store)
+            lifecycle.after_delete(store, plugins)
             store.vacuum()
     complain(f"{verb} {counted(count, 'session')}.")
     return 0

@@ -79,6 +79,12 @@ SUBCOMMANDS = {
         "  acp-adapter show 3f2a\n  acp-adapter show 3f2a --json | jq .projections.todos",
         "print {sessionId, lastSeq, projections, messages}",
     ),
+    "diff": Page(
+        "ID",
+        "what a session changed on disk, as a patch",
+        "Print what a session's turns changed in its folder, as a patch that `git apply` takes.",
+        "  acp-adapter diff 3f2a --turn 2\n  acp-adapter diff 3f2a > session.patch",
+    ),
     "watch": Page(
         "ID",
         "follow a session live",

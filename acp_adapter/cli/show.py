@@ -4,6 +4,7 @@ import sys
 from argparse import Namespace
 from itertools import chain
 
+from acp_adapter.cli import labels
 from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.lookup import opened
 from acp_adapter.cli.plain import print_json
@@ -27,6 +28,8 @@ def show(arguments: Namespace) -> int:
     for node in nodes:
         cards.node(node)
     cards.values(values)
+    if line := labels.changes_line(values):
+        cards.screen.block("", line, "bold")
     return 0
 
 

@@ -13,5 +13,6 @@ DOMAINS = (
     "status",
     "context",
     "session_commands",
+    "rewind",
     "agents",
 )

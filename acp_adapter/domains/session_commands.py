@@ -24,7 +24,12 @@ async def compact(call: Invocation) -> str:
 
 
 async def fork(call: Invocation) -> str:
-    parents, id = call.value("title"), await call.fork()
+    parents, through = call.value("title"), None
+    if call.args:
+        if not (call.args.isascii() and call.args.isdigit()):
+            raise ValueError("Write it as /fork [TURN]")
+        through = (await call.timeline()).since(int(call.args))[0].last
+    id = await call.fork(through=through)
     named = f'"{title.of_fork(parents, id)}"' if parents else "the fork"
     return f"Forked. Open {named} from your editor's history. It is the session {id}"
 
@@ -42,5 +47,5 @@ def setup(host: Host) -> None:
     host.commands.register(
         "compact", "Go on from a summary of the conversation", compact, yields_to_agent=True
     )
-    host.commands.register("fork", "Copy this session to a new one", fork)
+    host.commands.register("fork", "Copy this session to a new one", fork, hint="[TURN]")
     host.commands.register("help", "List the commands", list_commands)

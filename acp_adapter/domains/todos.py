@@ -1,10 +1,20 @@
 """The todo list: the last one written. A new turn does not clear it."""
 
+from dataclasses import replace
 from typing import Literal, NotRequired, get_args
 
 from typing_extensions import TypedDict
 
-from acp_adapter.plugin import Host, Json, Log, as_objects, as_text, last_value
+from acp_adapter.plugin import (
+    Empty,
+    Host,
+    Json,
+    Log,
+    SessionView,
+    as_objects,
+    as_text,
+    last_value,
+)
 from acp_projections import EventType
 
 Status = Literal["pending", "in_progress", "completed"]
@@ -23,7 +33,13 @@ class TodoData(TypedDict):
 
 
 WRITE = EventType("todo/write", TodoData)
-TODOS = last_value("todos", list[Todo], WRITE.name, lambda data: data.get("todos"))
+UNSET = EventType("adapter/todo/unset", Empty)
+_WRITTEN = last_value("todos", list[Todo], WRITE.name, lambda data: data.get("todos"))
+TODOS = replace(
+    _WRITTEN,
+    events={WRITE.name, UNSET.name},
+    apply=lambda state, event: None if event.type == UNSET.name else _WRITTEN.apply(state, event),
+)
 PLAN_ID = last_value(
     "@todoPlan", str, WRITE.name, lambda data: data.get("planId", ""), served=False
 )
@@ -48,6 +64,13 @@ def from_plan_removed(log: Log, update: Json) -> None:
         log.append(WRITE.name, TodoData(todos=[]))
 
 
+def from_past(log: Log, then: SessionView) -> None:
+    if (todos := then.value(TODOS.key)) != log.value(TODOS.key):
+        log.append(WRITE.name, TodoData(todos=todos or []))  # an editor can only be told of a list
+        if todos is None:
+            log.append(UNSET.name, {})
+
+
 def present(todos: list[Todo] | None) -> Json | None:
     if todos is None:
         return None
@@ -60,4 +83,5 @@ def setup(host: Host) -> None:
     host.events.open(WRITE.name, TodoData)
     host.hooks.on_update("plan", from_plan)
     host.hooks.on_update("plan_removed", from_plan_removed)
+    host.hooks.on_rewind(from_past)
     host.editor.present("todos", present, mirrors="plan")

@@ -8,6 +8,7 @@ from acp_adapter.plugin.api import (
     EndingTurn,
     Invocation,
     Log,
+    OpenedSession,
     Outcome,
     Reply,
     Ruling,
@@ -18,6 +19,7 @@ from acp_adapter.plugin.api import (
 from acp_adapter.plugin.host import Host
 from acp_adapter.plugin.settings import AgentView, Setting
 from acp_adapter.plugin.values import fits, is_injected, last_value, one_line
+from acp_projections.timeline import PastTurn, Timeline
 from acp_wire.acp import content_text, first_text
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import Conflict, InvalidParams
@@ -34,12 +36,15 @@ __all__ = [
     "Invocation",
     "Json",
     "Log",
+    "OpenedSession",
     "Outcome",
+    "PastTurn",
     "Reply",
     "Ruling",
     "SessionRef",
     "SessionView",
     "Setting",
+    "Timeline",
     "Turn",
     "Verdict",
     "as_object",

@@ -1,9 +1,13 @@
 """What a plugin's functions are given."""
 
 from collections.abc import Mapping
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from acp_adapter.plugin.settings import AgentView
+from acp_projections import Event
+from acp_projections.timeline import PastTurn, Timeline
 from acp_wire.codec import Json
 from acp_wire.models import CommandInfo
 
@@ -52,6 +56,10 @@ class SessionView(Protocol):
     @property
     def cwd(self) -> str:
         """The session's folder."""
+
+    @property
+    def store_directory(self) -> Path:
+        """Where this machine keeps the files that belong to the store. It may not exist yet."""
 
     @property
     def agent(self) -> AgentView | None:
@@ -106,7 +114,15 @@ class Turn(_OpenTurn, Protocol):
         """Have the agent change a setting. False if it would not."""
 
 
-class Invocation(SessionView, Protocol):
+class OpenedSession(SessionView, Protocol):
+    async def append(self, type: str, data: Mapping[str, Any]) -> int:
+        """Commit an event, and give its seq."""
+
+    def between_turns(self) -> AbstractAsyncContextManager[None]:
+        """Within it no window starts a turn. Raises `Conflict` if one is running."""
+
+
+class Invocation(OpenedSession, Protocol):
     """One run of a command or method.
 
     If a value that the handler has read changes before its first `append`, the handler is run
@@ -116,9 +132,6 @@ class Invocation(SessionView, Protocol):
     @property
     def args(self) -> str:
         """What follows a command's name, trimmed."""
-
-    async def append(self, type: str, data: Mapping[str, Any]) -> int:
-        """Commit an event, and give its seq."""
 
     async def cancel_turn(self) -> bool:
         """Have the running turn cancelled, in any window. False if none runs."""
@@ -141,5 +154,20 @@ class Invocation(SessionView, Protocol):
     async def replace_messages(self, text: str, *, through: int) -> int:
         """Put one message in place of all up to that seq. Agents go on in fresh sessions."""
 
-    async def fork(self) -> str:
-        """Copy the log as it stood before this command, and give the new session's id."""
+    async def fork(self, *, through: int | None = None) -> str:
+        """Copy the log up to that seq, or else up to this command. Gives the new session's id."""
+
+    async def events(self, *types: str) -> list[Event]:
+        """All settled events of these types, those of dropped turns too. It reads the whole log."""
+
+    async def timeline(self) -> Timeline:
+        """The turns that stand. It reads the whole log."""
+
+    async def rewind(self, turn: PastTurn, text: str, details: Mapping[str, Any]) -> int:
+        """Drop that turn and all after it, and leave a line. Call it `between_turns`."""
+
+    async def undo_rewind(self, event: Event, text: str, details: Mapping[str, Any]) -> int:
+        """Take back the timeline's `rewind`. Call it `between_turns`."""
+
+    def show(self, update: Json) -> None:
+        """Send a `session/update`, which is not logged, if this window's editor has the session."""

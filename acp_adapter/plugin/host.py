@@ -174,6 +174,22 @@ class Hooks(_Part):
         """Runs in the transaction that makes a fork, but not for `session.fork`, an exact copy."""
         return self._keep(self._registered.fork_hooks.add(hook))
 
+    def on_copy(self, hook: kinds.CopyHook) -> Disposer:
+        """Runs for any kind of fork, with the parent and the copy's id. It may block."""
+        return self._keep(self._registered.copy_hooks.add(hook))
+
+    def on_delete(self, hook: kinds.DeleteHook) -> Disposer:
+        """Runs after deletions, with the store's directory and a filter for ids. It may block."""
+        return self._keep(self._registered.delete_hooks.add(hook))
+
+    def on_open(self, hook: kinds.OpenHook) -> Disposer:
+        """Runs when the server opens a stored session, once its log is repaired."""
+        return self._keep(self._registered.open_hooks.add(hook))
+
+    def on_rewind(self, hook: kinds.RewindHook) -> Disposer:
+        """Runs in the transaction of a rewind or its undo, with the session as it was then."""
+        return self._keep(self._registered.rewind_hooks.add(hook))
+
     def on_prompt(self, hook: kinds.PromptHook) -> Disposer:
         """Runs in the transaction that would start a turn. The text that it returns refuses it."""
         return self._keep(self._registered.prompt_hooks.add(hook))
@@ -182,9 +198,14 @@ class Hooks(_Part):
         """Runs once the agent is ready for a turn, before it gets the prompt."""
         return self._keep(self._registered.turn_hooks.add(hook))
 
-    def on_turn_end(self, hook: kinds.TurnEndHook) -> Disposer:
-        """Runs however a turn ends, before `turn/end`, the prompt's reply and the next turn."""
-        return self._keep(self._registered.turn_end_hooks.add(hook))
+    def on_turn_end(
+        self, hook: kinds.TurnEndHook, *, when: Callable[[SessionView], bool] | None = None
+    ) -> Disposer:
+        """Runs however a turn ends, before `turn/end`, the prompt's reply and the next turn.
+
+        It costs each turn a commit, unless `when` is false for that turn.
+        """
+        return self._keep(self._registered.turn_end_hooks.add((hook, when)))
 
     def on_request(self, hook: kinds.RequestHook) -> Disposer:
         """Decides on a permission, or refuses another request. The strictest verdict wins."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from acp_adapter.plugin.api import (
@@ -9,6 +10,7 @@ from acp_adapter.plugin.api import (
     EndingTurn,
     Invocation,
     Log,
+    OpenedSession,
     Ruling,
     SessionView,
     Turn,
@@ -39,6 +41,10 @@ UpdateHook = Callable[[Log, Json], None]
 SettingsHook = Callable[[Log, AgentView], None]
 ImportHook = Callable[[Log], None]
 ForkHook = Callable[[Log], None]
+CopyHook = Callable[[SessionView, str], None]
+DeleteHook = Callable[[Path, Callable[[list[str]], set[str]]], None]
+OpenHook = Callable[[OpenedSession], Awaitable[None]]
+RewindHook = Callable[[Log, SessionView], None]
 TurnHook = Callable[[Turn], Awaitable[None]]
 TurnEndHook = Callable[[EndingTurn], Awaitable[None]]
 PromptHook = Callable[[Log, list[Json]], str | None]
@@ -96,8 +102,14 @@ class Registrations:
         self.settings_hooks = Table[SettingsHook]("hook")
         self.import_hooks = Table[ImportHook]("hook")
         self.fork_hooks = Table[ForkHook]("hook")
+        self.copy_hooks = Table[CopyHook]("hook")
+        self.delete_hooks = Table[DeleteHook]("hook")
+        self.open_hooks = Table[OpenHook]("hook")
+        self.rewind_hooks = Table[RewindHook]("hook")
         self.turn_hooks = Table[TurnHook]("hook")
-        self.turn_end_hooks = Table[TurnEndHook]("hook")
+        self.turn_end_hooks = Table[tuple[TurnEndHook, Callable[[SessionView], bool] | None]](
+            "hook"
+        )
         self.prompt_hooks = Table[PromptHook]("hook")
         self.request_hooks = Table[RequestHook]("hook")
         self.problems: dict[str, str] = {}

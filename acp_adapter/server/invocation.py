@@ -1,7 +1,8 @@
 """One run of a plugin's command or method, with no update lost to another window."""
 
 import math
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any, TypeVar
 
 import anyio
@@ -13,13 +14,18 @@ from acp_adapter.rpc.peer import Call
 from acp_adapter.server.catalog import Match
 from acp_adapter.server.request import Request
 from acp_adapter.session import effects as do
+from acp_adapter.session import hooks, rewind
 from acp_adapter.session import inputs as on
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.commit import replacement
-from acp_adapter.session.event_log import LogWriter
+from acp_adapter.session.event_log import EventLog, LogWriter
+from acp_adapter.store.base import Lease
+from acp_projections import Event
 from acp_projections.event_types import MessageSource
+from acp_projections.timeline import PastTurn, Timeline
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_text
+from acp_wire.errors import Conflict
 from acp_wire.models import EXTENSION_NAME
 
 T = TypeVar("T")
@@ -41,6 +47,7 @@ class Invocation:
         before: int | None = None,
     ) -> None:
         self.session_id, self.cwd, self.messages = log.session_id, log.cwd, log.messages
+        self.store_directory = log.store_directory
         self.args = match.args if match else ""
         self.last_reply: Reply | None = None
         self._request = request
@@ -53,6 +60,7 @@ class Invocation:
         self._scope = anyio.CancelScope()
         self._turns: set[Call] = set()
         self._host_calls = 0
+        self._turn_lease: Lease | None = None
         self.cancelled = False
 
     async def run(self, handler: Callable[["Invocation"], Awaitable[T]]) -> T:
@@ -159,9 +167,53 @@ class Invocation:
 
         return await self._act(self._log.write(write, durable=True))
 
-    async def fork(self) -> str:
+    async def fork(self, *, through: int | None = None) -> str:
         self.admit_next()
-        return await self._act(self._request.client.logs.fork(self._log, self._before))
+        last = self._before if through is None else through
+        return await self._act(self._request.client.logs.fork(self._log, last))
+
+    async def events(self, *types: str) -> list[Event]:
+        return await self._read_whole(lambda log: rewind.events_of_types(log, frozenset(types)))
+
+    async def timeline(self) -> Timeline:
+        return await self._read_whole(rewind.timeline_of)
+
+    @asynccontextmanager
+    async def between_turns(self) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            taking = stack.enter_async_context(hooks.between_turns(self._log))
+            self._turn_lease = await self._act(taking)
+            stack.callback(setattr, self, "_turn_lease", None)
+            yield
+
+    async def rewind(self, turn: PastTurn, text: str, details: Mapping[str, Any]) -> int:
+        return await self._go_back(
+            turn.first - 1,
+            lambda writer, past: rewind.rewind(writer, past, turn, self._before, text, details),
+        )
+
+    async def undo_rewind(self, event: Event, text: str, details: Mapping[str, Any]) -> int:
+        return await self._go_back(
+            event.seq - 1, lambda writer, past: rewind.undo(writer, past, event, text, details)
+        )
+
+    def show(self, update: Json) -> None:
+        session = self._request.client.sessions.get(self.session_id)
+        if session and session.view.feed:
+            session.view.feed.show(update)
+
+    async def _go_back(self, seq: int, append: Callable[[LogWriter, EventLog], int]) -> int:
+        past = await self._read_whole(lambda log: rewind.as_of(log, seq))
+
+        def write(writer: LogWriter) -> int:
+            if not (self._turn_lease and self._turn_lease.held):
+                raise Conflict("A turn may have started meanwhile. Try again.")
+            return append(writer, past)
+
+        return await self._act(self._log.write(write, durable=True))
+
+    async def _read_whole(self, work: Callable[[EventLog], T]) -> T:
+        return await unwatched(self._log.read(work, is_long=True))
 
     async def _act(self, host_call: Awaitable[T]) -> T:
         self._host_calls += 1

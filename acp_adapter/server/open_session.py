@@ -68,7 +68,7 @@ class OpenSession:
         self.log = log
         self.agent_sessions = AgentSessions(log, self, params)
         self.choice = AgentChoice(agents, log, is_forced)
-        hooked = log.plugins.has_update_hook, lambda: any(log.plugins.turn_end_hooks)
+        hooked = log.plugins.has_update_hook, lambda: any(hooks.due_at_turn_end(log))
         self.machine = Machine(bool(self.choice.agent), log.last_seq < 0, agents.describe, *hooked)
         self.view = EditorView(
             log, editor, handshake, lambda: self.machine.settings, self.choice, tasks

@@ -13,6 +13,8 @@ from acp_adapter.store.rows import Row
 from acp_projections.event_types import AGENT_UPDATE, SUBAGENT, TOOL_AMEND, TOOL_RESULT, TURN_END
 from acp_projections.nodes import ToolNode
 from acp_projections.subagents import ANNOUNCEMENT, inner_event, wrapped
+from acp_projections.surface import SURFACE
+from acp_projections.timeline import is_dropped
 from acp_projections.transcript import Transcript
 from acp_wire.codec import Json, as_object, as_objects, as_text, loads_trusted
 from acp_wire.limits import MIB
@@ -44,6 +46,7 @@ async def send_replay(log: AsyncLog, feed: UpdateFeed, output: Output) -> None:
 class Replay:
     def __init__(self, log: EventLog) -> None:
         self._transcript = Transcript()
+        self._dropped = log.state(SURFACE.key).get("dropped")
         self._held_back = 0
         self._child: str | None = None
         """Whose events the transcript holds. It is emptied before it takes another session's."""
@@ -60,6 +63,8 @@ class Replay:
 
     def take(self, rows: Iterable[Row]) -> Iterator[Json]:
         for row in rows:
+            if self._dropped and is_dropped(row.seq, self._dropped):
+                continue
             event, child, parent = loads_trusted(row.body), None, None
             if row.type == SUBAGENT.name:
                 child = as_text(event["data"].get("sessionId"))

@@ -28,7 +28,14 @@ from acp_wire.jsonrpc import encode_notification
 from acp_wire.limits import MAX_PAYLOAD
 from acp_wire.models import EXTENSION_NAME
 
-_NARRATED = ("user/message", "command/run", "command/done", "adapter/notice", "turn/end")
+_NARRATED = (
+    "user/message",
+    "command/run",
+    "command/done",
+    "adapter/notice",
+    "turn/end",
+    "turn/rewind",
+)
 _TYPED = ("user/message", "command/run")
 _RESULTS = ("tool/result", "tool/amend")
 _OWN_END = b"}}\n"

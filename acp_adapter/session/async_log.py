@@ -40,7 +40,7 @@ class AsyncLog:
 
     def __init__(self, store: AsyncStore, log: EventLog) -> None:
         self.store = store
-        self.session_id = log.session_id
+        self.session_id, self.store_directory = log.session_id, log.store_directory
         self.plugins = log.plugins
         self.faults = log.faults = Faults(log.session_id, self._warn)
         self.listeners: list[Listener] = []

@@ -58,7 +58,7 @@ class EventLog:
     ) -> None:
         self.store = store
         self.info = info
-        self.session_id = info.id
+        self.session_id, self.store_directory = info.id, store.directory
         self.plugins = plugins
         self.faults = Faults(info.id)
         self.agent: AgentView | None = None
@@ -226,6 +226,7 @@ class LogWriter:
         self.log = log
         """As it was before the transaction."""
         self.session_id, self.cwd, self.agent = log.session_id, log.cwd, log.agent
+        self.store_directory = log.store_directory
         self.fold, self.last_seq = log.fold.copy(), log.last_seq
         self.rows: list[Row] = []
         self.changes: list[Change] = []

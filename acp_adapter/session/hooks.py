@@ -1,17 +1,22 @@
-"""Plugins' hooks around a turn: before it is logged, before its prompt goes out, and at its end."""
+"""Plugins' hooks around a turn, and at the opening of a session."""
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 import anyio
 
 from acp_adapter.plugin import AgentView, Outcome
 from acp_adapter.plugin.faults import plugin_of
+from acp_adapter.plugin.registrations import TurnEndHook
 from acp_adapter.plugin.watchdog import HANDLER_SECONDS, unwatched, watched
+from acp_adapter.session import repair
 from acp_adapter.session.async_log import AsyncLog
-from acp_adapter.session.event_log import Claim, LogWriter
+from acp_adapter.session.event_log import Claim, EventLog, LogWriter
+from acp_adapter.store.base import Lease
 from acp_projections import freeze
 from acp_wire.codec import Json
+from acp_wire.errors import Conflict
 
 T = TypeVar("T")
 Choose = Callable[[str, str | bool], Awaitable[bool]]
@@ -34,7 +39,42 @@ async def start_turn(log: AsyncLog, claim: Claim, choose: Choose | None) -> None
 
 
 async def end_turn(log: AsyncLog, claim: Claim, outcome: Outcome) -> None:
-    await _run(log, log.plugins.turn_end_hooks, _EndingTurn(log, claim, outcome), TURN_END_SECONDS)
+    await _run(log, due_at_turn_end(log), _EndingTurn(log, claim, outcome), TURN_END_SECONDS)
+
+
+def due_at_turn_end(log: AsyncLog) -> list[TurnEndHook]:
+    due = []
+    for hook, when in log.plugins.turn_end_hooks:
+        with log.faults.isolating(hook):
+            if when is None or when(log):
+                due.append(hook)
+    return due
+
+
+async def open_session(log: AsyncLog) -> None:
+    await _run(log, log.plugins.open_hooks, _OpenedSession(log), HANDLER_SECONDS)
+
+
+@asynccontextmanager
+async def between_turns(log: AsyncLog) -> AsyncIterator[Lease]:
+    def take(log: EventLog) -> Lease | None:
+        if (lease := log.lease(repair.TURN_LEASE)) is not None:
+            try:
+                with log.write() as writer:
+                    repair.close_turn(writer)
+            except BaseException:
+                lease.release()
+                raise
+        return lease
+
+    with anyio.CancelScope(shield=True):  # or the lease could be taken and lost
+        lease = await unwatched(log.run_in_order(take))
+    if lease is None:
+        raise Conflict("A turn is running. Wait for its end, or cancel it.")
+    try:
+        yield lease
+    finally:
+        log.store.release(lease)
 
 
 async def _run(
@@ -47,10 +87,10 @@ async def _run(
             log.faults.report(f"{plugin_of(hook)} held up a turn for {seconds} s.")
 
 
-class _Turn:
-    def __init__(self, log: AsyncLog, claim: Claim) -> None:
+class _Session:
+    def __init__(self, log: AsyncLog, claim: Claim | None = None) -> None:
         self.session_id, self.cwd = log.session_id, log.cwd
-        self.value, self.state = log.value, log.state
+        self.value, self.state, self.store_directory = log.value, log.state, log.store_directory
         self.number = log.work["turn"]
         self._log = log
         self._claim = claim
@@ -69,7 +109,16 @@ class _Turn:
         return await unwatched(self._log.write(work, claim=self._claim))
 
 
-class _StartingTurn(_Turn):
+class _OpenedSession(_Session):
+    """Plugins see it as `OpenedSession`."""
+
+    @asynccontextmanager
+    async def between_turns(self) -> AsyncIterator[None]:
+        async with between_turns(self._log):
+            yield
+
+
+class _StartingTurn(_Session):
     """Plugins see it as `Turn`."""
 
     def __init__(self, log: AsyncLog, claim: Claim, choose: Choose | None) -> None:
@@ -83,7 +132,7 @@ class _StartingTurn(_Turn):
         return await self._write(LogWriter.cancel_turn)
 
 
-class _EndingTurn(_Turn):
+class _EndingTurn(_Session):
     """Plugins see it as `EndingTurn`."""
 
     def __init__(self, log: AsyncLog, claim: Claim, outcome: Outcome) -> None:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
+from acp_adapter.plugin.faults import Faults
 from acp_adapter.plugin.registrations import Registrations
 from acp_adapter.session import checkpoints
 from acp_adapter.session.event_log import EventLog, LogWriter, now_ms
@@ -45,6 +46,9 @@ def fork(
         log = EventLog(store, info, parent.plugins)
         log.call_plugin = parent.call_plugin
         _finish_copy(log, () if exact else parent.plugins.fork_hooks)
+        for hook in parent.plugins.copy_hooks:
+            with Faults(info.id).isolating(hook):
+                hook(parent, info.id)
     return info.id
 
 
@@ -97,6 +101,18 @@ def delete(log: EventLog) -> None:
 def erase(store: Store, session: int) -> None:
     store.delete(session)
     erase_hidden(store)
+
+
+def after_delete(store: Store, plugins: Registrations) -> None:
+    """Hooks ask which ids are deleted, so they also find what a kill or another machine left."""
+
+    def deleted(ids: list[str]) -> set[str]:
+        known = store.known(ids)
+        return known.deleted - known.stored
+
+    for hook in plugins.delete_hooks:
+        with Faults("(deleted)").isolating(hook):
+            hook(store.directory, deleted)
 
 
 def delete_if_idle(store: Store, info: SessionInfo, *, dry_run: bool = False) -> bool:

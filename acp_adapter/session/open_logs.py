@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager, suppress
 import anyio
 
 from acp_adapter.plugin.registrations import Registrations
-from acp_adapter.session import lifecycle
+from acp_adapter.session import hooks, lifecycle
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import EventLog, now_ms
 from acp_adapter.session.recorder import new_id
@@ -60,6 +60,8 @@ class OpenLogs:
             if not is_new:
                 await log.run(EventLog.refresh)
             await self._repair(log)
+            if is_new:
+                await hooks.open_session(log)
         except BaseException as error:
             self.drop_hold(log)
             if not isinstance(error, NoSuchSession) or is_new:
@@ -114,6 +116,9 @@ class OpenLogs:
             if lease is not None:
                 self.store.release(lease)
         self._forget(log)
+        await self.store.run_in_background(
+            lambda store: lifecycle.after_delete(store, self.plugins)
+        )
 
     async def checkpoint_all(self) -> None:
         for log in list(self._held.values()):

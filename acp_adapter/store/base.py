@@ -6,6 +6,7 @@ The start of a log lies in packs, which `links` ties to it, and its end in `loos
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 from acp_adapter.store.database import Lease, marks
@@ -44,6 +45,11 @@ class Store(SessionIndex):
     def __init__(self) -> None:
         self.written: set[int] = set()
         """The sessions that were appended to. Maintenance takes them from here."""
+
+    @property
+    @abstractmethod
+    def directory(self) -> Path:
+        """Where this machine keeps the files that belong to the store. It may not exist yet."""
 
     def try_append(self, session: int, row: Row) -> bool:
         """Commit one row of the stream by itself. False unless it is the next one of a log."""

@@ -64,6 +64,10 @@ class SqliteStore(Store):
         self._data_version = self.execute("PRAGMA data_version")
 
     @property
+    def directory(self) -> Path:
+        return self._path.parent
+
+    @property
     def _db(self) -> apsw.Connection:
         if self._connection is None:
             self._connection = open_database(self._path)

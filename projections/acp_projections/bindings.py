@@ -62,6 +62,8 @@ def _apply(bindings: Bindings, event: Event) -> Bindings:
         case types.CLAIM.name:
             claim = types.CLAIM.data(event)
             return _with(bindings, claim["binding"], entry=claim["entry"])
+        case types.REWIND.name:
+            return {} if bindings else bindings
         case types.COMPACTED.name:
             return _with(bindings, types.COMPACTED.data(event)["binding"], context=None)
         case types.USER_MESSAGE.name if (sent := sent_context(event.data)) is not None:
@@ -103,7 +105,14 @@ BINDINGS: Unit[Bindings] = Unit(
     key="@bindings",
     schema=Bindings,
     state_version=1,
-    events={"agent/bind", "agent/claim", "agent/compacted", "turn/end", *SURFACE_TYPES},
+    events={
+        "agent/bind",
+        "agent/claim",
+        "agent/compacted",
+        "turn/end",
+        "turn/rewind",
+        *SURFACE_TYPES,
+    },
     init=dict,
     apply=_apply,
     view=lambda bindings: bindings,

@@ -242,8 +242,23 @@ class CompactedData(TypedDict):
     binding: str
 
 
+class RewindData(TypedDict):
+    text: str
+    """The line that stands in place of what was dropped."""
+    dropped: list[list[int]]
+    """The first and last seq of each stretch that a transcript now leaves out."""
+    surface: list[list[int]]
+    """The same for the messages that a model should now see."""
+    details: Json
+    turn: NotRequired[int]
+    prompt: NotRequired[str]
+    undoes: NotRequired[int]
+    """The seq of a rewind. Only without it is there a first dropped `turn`, and its `prompt`."""
+
+
 TURN_START = EventType("turn/start", TurnStartData)
 TURN_END = EventType("turn/end", TurnEndData)
+REWIND = EventType("turn/rewind", RewindData)
 UPDATE = EventType("acp/update", UpdateData)
 USER_MESSAGE = EventType("user/message", UserMessageData, on_surface=True)
 ASSISTANT_MESSAGE = EventType("assistant/message", AssistantMessageData, on_surface=True)

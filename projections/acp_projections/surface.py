@@ -5,9 +5,11 @@ A span stands for every surface event within it.
 """
 
 from collections.abc import Callable, Iterable
+from typing import NotRequired
 
 from typing_extensions import TypedDict
 
+from acp_projections.event_types import REWIND
 from acp_projections.events import Event
 from acp_projections.frozen import FrozenList
 from acp_projections.messages import message_in
@@ -24,9 +26,13 @@ class Surface(TypedDict):
     spans: list[list[int]]
     extendable: bool
     """Whether an appended node may join the last span: not across a replacing event."""
+    dropped: NotRequired[list[list[int]]]
+    """What rewinds have taken out of the transcript too."""
 
 
 def _apply(surface: Surface, event: Event) -> Surface:
+    if event.type == REWIND.name:
+        return _rewound(surface, event)
     op, spans, node = event.surface_op, surface["spans"], [event.seq, event.seq]
     if op is None:
         return surface
@@ -39,11 +45,19 @@ def _apply(surface: Surface, event: Event) -> Surface:
         raise ValueError(f"the replaced range {start}..{end} runs backwards")
     around = [[spans[first][0], start - 1], node, [end + 1, spans[last][1]]]
     kept = [span for span in around if span[0] <= span[1]]
-    return Surface(
-        generation=surface["generation"] + 1,
-        spans=[*spans[:first], *kept, *spans[last + 1 :]],
-        extendable=False,
-    )
+    return _with_spans(surface, [*spans[:first], *kept, *spans[last + 1 :]])
+
+
+def _rewound(surface: Surface, event: Event) -> Surface:
+    data = REWIND.data(event)
+    spans = [*data["surface"], *data["dropped"]]
+    if not (data["dropped"] and all(0 <= first <= last < event.seq for first, last in spans)):
+        raise ValueError("its spans must lie before it")
+    return {**_with_spans(surface, data["surface"]), "dropped": data["dropped"]}
+
+
+def _with_spans(surface: Surface, spans: list[list[int]]) -> Surface:
+    return {**surface, "generation": surface["generation"] + 1, "spans": spans, "extendable": False}
 
 
 def _span_holding(spans: list[list[int]], seq: int) -> int:
@@ -57,7 +71,7 @@ SURFACE: Unit[Surface] = Unit(
     key="@surface",
     schema=Surface,
     state_version=1,
-    events=SURFACE_TYPES,
+    events={*SURFACE_TYPES, REWIND.name},
     init=lambda: Surface(generation=0, spans=[], extendable=False),
     apply=_apply,
     view=lambda surface: surface,

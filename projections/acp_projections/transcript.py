@@ -12,6 +12,7 @@ from acp_projections.nodes import CommandNode, MessageNode, Node, ToolNode
 from acp_projections.open_message import BLOCK_TYPES, OpenMessage
 from acp_projections.runtime_context import is_context
 from acp_projections.subagents import ANNOUNCEMENT, call_id_of, inner_event, is_working, state_of
+from acp_projections.timeline import is_dropped
 from acp_projections.tool_call import TOOL_UPDATES
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps, repair_surrogates
 
@@ -37,15 +38,18 @@ class Transcript:
         """By id, the transcript that shows a descendant, and its own."""
         self._children: dict[int, Transcript] = {}
         self._depth = 0
+        self._dropped: list[list[int]] = []
         for event in events:
             self.add(event)
 
     @property
     def nodes(self) -> list[Node]:
         """Oldest first. A message that is still streaming comes last, where it will settle."""
-        nodes = (
+        nodes: Iterable[Node] = (
             map(self._with_work, self._nodes.values()) if self._children else self._nodes.values()
         )
+        if self._dropped:
+            nodes = (node for node in nodes if not is_dropped(node.seq, self._dropped))
         return [*nodes, *self._open_node("streaming")]
 
     def command(self, command_id: str) -> CommandNode | None:
@@ -150,6 +154,11 @@ class Transcript:
             content = [{"type": "text", "text": text}]
             self._show(MessageNode(event["seq"], "notice", content, is_error=is_error), event)
 
+    def _rewind(self, event: Event, data: Json) -> None:
+        spans = given if isinstance(given := data.get("dropped"), list) else []
+        self._dropped = [s for s in spans if isinstance(s, list) and [*map(type, s)] == [int, int]]
+        self._notice(event, data)
+
     def _turn_edge(self, event: Event, data: Json) -> None:
         self._nodes.update((node.seq, node) for node in self._open_node("settled"))
         self._open, reason = None, as_object(data.get("reason"))
@@ -215,6 +224,7 @@ _STEPS: dict[str, Callable[[Transcript, Event, Json], None]] = {
     "agent/update": Transcript._agent_update,
     "turn/start": Transcript._turn_edge,
     "turn/end": Transcript._turn_edge,
+    "turn/rewind": Transcript._rewind,
     "tool/call": Transcript._tool_call,
     "tool/result": Transcript._tool_result,
     "tool/amend": Transcript._tool_amend,

@@ -9,7 +9,17 @@ from itertools import groupby
 from tests.real.editor import Received
 from tests.real.recording import FIRST_PROMPT
 
-OUR_COMMANDS = ("rename", "plan", "goal", "permissions", "compact", "fork", "help")
+OUR_COMMANDS = (
+    "rename",
+    "plan",
+    "goal",
+    "permissions",
+    "compact",
+    "fork",
+    "help",
+    "diff",
+    "rewind",
+)
 OUR_CAPABILITIES = ("list", "resume", "close", "delete", "fork", "title", "archive", "status")
 
 

@@ -4,6 +4,7 @@ import runpy
 from jsonschema import Draft202012Validator
 
 from acp_projections.event_types import HOST_EVENTS
+from tests.rewind.project import git
 from tests.support.editor import until
 from tests.support.shared import ROOT
 
@@ -30,19 +31,22 @@ def test_what_the_adapter_sends_fits_the_schema(window):
     assert None not in page["projections"]["values"].values()
 
 
-def test_every_event_of_a_real_session_fits_its_payload_type(window):
+def test_every_event_of_a_real_session_fits_its_payload_type(window, tmp_path):
     definitions = json.loads(SCHEMA.read_text())["$defs"]
     payloads = definitions["EventMap"]["properties"]
 
-    session = window("--plan", "mode").new()
+    git(tmp_path, "init", "-q")
+    session = window("--plan", "mode", "--record", tmp_path / "changes in each turn").new()
     session.call("context.set", section="style", text="Be brief.")
     session.call("session/set_config_option", configId="permissions", value="allow-all")
     session.prompt("/goal Ship")
     session.prompt("todos One\nusage 1 2\ntitle Two\nask edit Change\nstart-tool execute Build")
     session.prompt("compacted\nfinish-tool Built\nreply\nsleep 0.05\nsay Late")
     until(lambda: session.events("aside/start"))
-    for line in ("/plan say Planned", "/goal clear", "/compact"):
+    for line in ("/plan say Planned", "/goal clear", "/compact", "/rewind 1 --force"):
         session.prompt(line)
+    (tmp_path / ".git" / "index").write_text("damaged")
+    session.prompt("say Not recorded")
 
     events = session.events()
     of_domains = payloads.keys() - {event.name for event in HOST_EVENTS}

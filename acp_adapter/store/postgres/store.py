@@ -5,9 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import anyio
+from platformdirs import user_data_path
 
 from acp_adapter.store import base
 from acp_adapter.store.base import Store
@@ -68,6 +70,11 @@ class PostgresStore(Store):
         if not create and not self._connection.store_number:
             self.close()
             raise NoStore("in that PostgreSQL database and schema")
+
+    @property
+    def directory(self) -> Path:
+        data = user_data_path("acp-adapter", appauthor=False)
+        return data / f"postgres-{self._connection.store_number}"
 
     def fail_when_busy(self) -> None:
         self._waits = False

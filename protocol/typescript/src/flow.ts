@@ -16,6 +16,8 @@ export class Flow {
   /** In a subagent's flow: the flow that shows it, and the id of its call there. */
   #host: [flow: Flow, callId: string] | undefined;
   #depth = 0;
+  /** The first and last seq of each stretch that rewinds have dropped. */
+  #dropped: [first: number, last: number][] = [];
   #open: MessageNode | undefined;
   #snapshot: readonly FlowNode[] | undefined;
 
@@ -25,7 +27,8 @@ export class Flow {
 
   /** Oldest first. A message that is still streaming comes last, where it will settle. */
   get nodes(): readonly FlowNode[] {
-    return (this.#snapshot ??= this.#nodes.concat(this.#open ?? []));
+    const stands = ({ seq }: FlowNode) => !this.#dropped.some(([a, b]) => a <= seq && seq <= b);
+    return (this.#snapshot ??= this.#nodes.filter(stands).concat(this.#open ?? []));
   }
 
   /** The node of a command, if any event of it has been seen. */
@@ -56,6 +59,10 @@ export class Flow {
       case "turn/start":
       case "turn/end":
         return this.#turnEdge(event, data);
+      case "turn/rewind":
+        this.#dropped = Array.isArray(data.dropped) ? data.dropped.filter(isSpan) : [];
+        this.#snapshot = undefined;
+        return this.#notice(event, text(data.text));
       case "tool/call":
         return this.#toolCall(event, data);
       case "tool/result":
@@ -272,6 +279,10 @@ function isCut(event: SessionEvent, node?: FlowNode): boolean {
 // Imported and truncated events can lack any field, so each is read with a default.
 function isFields(value: unknown): value is Fields {
   return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+function isSpan(value: unknown): value is [number, number] {
+  return Array.isArray(value) && value.length === 2 && value.every(Number.isInteger);
 }
 
 function fields(value: unknown): Fields {

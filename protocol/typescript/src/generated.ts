@@ -17,6 +17,7 @@ export interface ProjectionMap {
   usage: Usage | null;
   totals: Totals;
   status: Status;
+  changes: Changes;
 }
 export interface Todo {
   content: string;
@@ -113,6 +114,15 @@ export interface Status {
   turn: number;
   state: "idle" | "running" | "waiting";
 }
+export interface Changes {
+  files: ChangedFile[];
+}
+export interface ChangedFile {
+  path: string;
+  status: "added" | "modified" | "deleted";
+  added: number;
+  removed: number;
+}
 export interface Methods {
   "session.history": SessionHistoryCall;
   "session.subscribe": SessionSubscribeCall;
@@ -129,6 +139,8 @@ export interface Methods {
   "goal.complete": GoalCompleteCall;
   "goal.clear": GoalClearCall;
   "context.set": ContextSetCall;
+  "session.diff": SessionDiffCall;
+  "session.rewind": SessionRewindCall;
 }
 export interface SessionHistoryCall {
   params: HistoryParams;
@@ -320,6 +332,39 @@ export interface ContextParams {
   section: string;
   text: string | null;
 }
+export interface SessionDiffCall {
+  params: DiffParams;
+  result: DiffResult;
+}
+export interface DiffParams {
+  sessionId: string;
+  turn?: number | null;
+  path?: string | null;
+}
+export interface DiffResult {
+  files: FileDiff[];
+  skipped?: {
+    [k: string]: string;
+  };
+}
+export interface FileDiff {
+  path: string;
+  status: "added" | "modified" | "deleted";
+  oldText: string | null;
+  newText: string | null;
+  binary?: boolean;
+  truncated?: boolean;
+}
+export interface SessionRewindCall {
+  params: RewindParams;
+  result: Empty;
+}
+export interface RewindParams {
+  sessionId: string;
+  turn: number;
+  files?: boolean;
+  force?: boolean;
+}
 export interface Frames {
   "session/subscribed": SubscribedFrame;
   "session/event": EventFrame;
@@ -347,7 +392,12 @@ export interface ProjectionFrame {
 }
 export interface EventMap {
   "acp/update": UpdateData;
+  "adapter/changes/reset": ChangesData;
   "adapter/notice": NoticeData;
+  "adapter/snapshot/after": AfterData;
+  "adapter/snapshot/before": BeforeData;
+  "adapter/snapshot/failed": FailedData;
+  "adapter/todo/unset": Empty;
   "agent/bind": BindData;
   "agent/choice": ChoiceData;
   "agent/claim": ClaimData;
@@ -375,6 +425,7 @@ export interface EventMap {
   "tool/call": ToolCallData;
   "tool/result": ToolResultData;
   "turn/end": TurnEndData;
+  "turn/rewind": RewindData;
   "turn/start": TurnStartData;
   "usage/report": Usage;
   "user/message": UserMessageData;
@@ -388,8 +439,47 @@ export interface UpdateData {
     [k: string]: unknown;
   };
 }
+export interface ChangesData {
+  files?: ChangedFile[];
+  trees?: Trees;
+}
+/**
+ * Two trees that hold some changes and nothing else.
+ */
+export interface Trees {
+  repository: string;
+  old: string;
+  new: string;
+}
 export interface NoticeData {
   text: string;
+}
+/**
+ * It has `files` and `trees` if the session's changes are now other ones.
+ */
+export interface AfterData {
+  turn: number;
+  repository: string;
+  before: Snapshot;
+  files?: ChangedFile[];
+  trees?: Trees;
+  after: Snapshot;
+  overlapped: boolean;
+  late: boolean;
+}
+export interface Snapshot {
+  tree: string;
+  leftOut: string;
+  head: string | null;
+}
+export interface BeforeData {
+  turn: number;
+  repository: string;
+  before: Snapshot;
+}
+export interface FailedData {
+  reason: string;
+  final: boolean;
 }
 export interface BindData {
   binding: string;
@@ -613,6 +703,17 @@ export interface Delivered {
   binding: string;
   from: number;
   handedOver: boolean;
+}
+export interface RewindData {
+  text: string;
+  dropped: number[][];
+  surface: number[][];
+  details: {
+    [k: string]: unknown;
+  };
+  turn?: number;
+  prompt?: string;
+  undoes?: number;
 }
 export interface TurnStartData {
   turn: number;

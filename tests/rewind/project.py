@@ -1,0 +1,106 @@
+"""A user's git repository, with a session in it whose turns do what a test says."""
+
+import os
+import shutil
+import stat
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from tests.cli.command import Command
+
+
+class Link(NamedTuple):
+    target: str
+
+
+class Executable(NamedTuple):
+    content: bytes
+
+
+def git(folder, *words, input=None):
+    identity = "-c", "user.name=Test", "-c", "user.email=test@example.com"
+    env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
+    return subprocess.check_output(["git", *identity, *words], cwd=folder, input=input, env=env)
+
+
+def put(folder, files):
+    """Make each path so, whatever is in its way. None removes it."""
+    for name, value in files.items():
+        path = Path(folder, name)
+        for parent in reversed(Path(name).parents[:-1]):
+            if (folder / parent).is_symlink() or (folder / parent).is_file():
+                (folder / parent).unlink()
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
+        if value is None:
+            continue
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(value, Link):
+            path.symlink_to(value.target)
+        elif isinstance(value, Executable):
+            path.write_bytes(value.content)
+            path.chmod(0o755)
+        else:
+            path.write_bytes(value)
+
+
+def tree(folder, skip=".git"):
+    found = {}
+    for parent, directories, files in os.walk(folder):
+        directories[:] = [name for name in directories if name != skip]
+        for path in (Path(parent, name) for name in (*directories, *files)):
+            name, mode = str(path.relative_to(folder)), path.lstat().st_mode
+            if stat.S_ISLNK(mode):
+                found[name] = Link(os.readlink(path))
+            elif stat.S_ISREG(mode):
+                content = path.read_bytes()
+                found[name] = Executable(content) if mode & stat.S_IXUSR else content
+    return found
+
+
+class Project:
+    def __init__(self, editor, store, folder, session=None):
+        self.editor, self.store, self.folder = editor, store, folder
+        self.session = editor.load(session, cwd=str(folder)) if session else self.new_session()
+        self.cli = Command(store, folder)
+
+    def new_session(self):
+        return self.editor.new(cwd=str(self.folder))
+
+    def put(self, files):
+        put(self.folder, files)
+
+    def tree(self):
+        return tree(self.folder)
+
+    def turn(self, work=None, script="say done"):
+        """`work` is files to put, or a function. It is done while the agent waits for a write."""
+
+        def act(_):
+            work() if callable(work) else self.put(work or {})
+            return {}
+
+        self.editor.answers["fs/write_text_file"] = act
+        return self.session.prompt(f"write /x x\n{script}")
+
+    def succeeds(self, line):
+        outcome = self.session.command(line)
+        assert outcome["kind"] == "success", outcome
+        return outcome["text"]
+
+    def refuses(self, line):
+        """The reason. Neither a file nor the conversation may have changed."""
+        before = self.tree(), self.session.logged("turn/rewind")
+        outcome = self.session.command(line)
+        assert outcome["kind"] == "error", outcome
+        assert (self.tree(), self.session.logged("turn/rewind")) == before
+        return outcome["text"]
+
+    def changes(self):
+        files = self.session.values()["changes"]["files"]
+        return {file["path"]: (file["status"], file["added"], file["removed"]) for file in files}
+
+    def patch(self, *options):
+        return subprocess.check_output(self.cli.argv("diff", self.session.id, *options))

@@ -1,0 +1,95 @@
+import pytest
+
+from acp_adapter.domains.rewind import changes
+from acp_adapter.domains.rewind.repository import Change, Entry, locked
+from tests.cli.command import AGENT
+from tests.rewind.project import Project
+
+
+def test_every_view_shows_what_the_turns_did_and_not_what_the_user_did(project):
+    session = project.session
+    assert session.values()["changes"] == session.call("session.diff") == {"files": []}
+    project.turn({"a": b"1\nturn\n", "b": None, "passing": b"x"})
+    project.put({"a": b"1\nturn\nuser\n", "mine": b"user"})
+    project.turn({"a": b"1\nturn\nuser\nagain\n", "passing": None, "sub/bin": b"\0"})
+    project.turn()
+
+    assert project.changes() == {
+        "a": ("modified", 2, 0),
+        "b": ("deleted", 0, 1),
+        "sub/bin": ("added", 0, 0),
+    }
+    a, b, binary = session.call("session.diff")["files"]
+    assert a == {"path": "a", "status": "modified", "oldText": "1\n", "newText": "1\nturn\nagain\n"}
+    assert b == {"path": "b", "status": "deleted", "oldText": "1\n", "newText": None}
+    assert (binary["binary"], binary["newText"]) == (True, None)
+    [second] = session.call("session.diff", turn=2, path=f"{project.folder}/a")["files"]
+    assert second["oldText"] == "1\nturn\nuser\n"
+    assert session.call("session.diff", turn=3) == {"files": []}
+    assert session.error("session.diff", turn=4)["code"] == -32602
+    assert b"user" not in project.patch()
+    assert b"passing" in project.patch("--turn", "1")
+
+    total, since = "3 files changed, +2 \N{MINUS SIGN}1", project.editor.mark()
+    assert session.prompt("/diff").endswith(total)
+    drawn = [call["content"] for call in session.updates("tool_call", since=since)]
+    assert drawn == [
+        [{"type": "diff", "path": f"{project.folder}/{name}", "oldText": "1\n", "newText": new}]
+        for name, new in (("a", a["newText"]), ("b", ""))
+    ]
+    assert project.cli("show", session.id).stdout.endswith(f"\n{total}\n")
+
+
+def test_run_says_on_stderr_what_has_changed(project):
+    log = project.folder / "record"
+    done = project.cli("run", "say hello", *AGENT, "--record", log)
+    assert done.stdout == "hello\n"
+    assert "1 file changed, +1 \N{MINUS SIGN}0" in done.stderr
+    assert "changed" not in project.cli("run", "say hello", *AGENT).stderr
+
+
+def test_a_terminal_gets_a_patch_that_it_cannot_act_on(project):
+    project.turn({"a": b"\x1b]0;title\x07\n"})
+    assert "+␛]0;title␇" in project.cli.on_terminal("diff", project.session.id)
+    assert b"+\x1b]0;title\x07" in project.patch()
+
+
+def test_the_new_names_yield_to_a_plugin_that_has_them(window, store, folder, tmp_path):
+    (plugin := tmp_path / "old.py").write_text(
+        "from acp_adapter.plugin import last_value\n"
+        "async def mine(call): return 'mine'\n"
+        "def setup(host):\n"
+        "    host.projections.register(last_value('changes', int, 'x/n', lambda data: 1))\n"
+        "    host.commands.register('rewind', 'Mine', mine)\n"
+    )
+    project = Project(window(flags=["--plugin", plugin]), store, folder)
+    project.turn({"a": b"2\n"})
+    assert len(project.session.values()["adapter-changes"]["files"]) == 1
+    assert "1 file changed" in project.cli("show", project.session.id, "--plugin", plugin).stdout
+    assert project.succeeds("/rewind") == "mine"
+    project.succeeds("/adapter-rewind")
+    values = project.session.values()
+    assert (values["changes"], values["adapter-changes"]) == (None, {"files": []})
+
+
+@pytest.mark.parametrize(
+    ("first", "users", "second", "net"),
+    [
+        ("abc", "aUbc", "aUTbc", "aTbc"),
+        ("abc", "aUc", "aUT", "abT"),
+        ("abc", "aUc", "aTc", "aTc"),
+        ("abc", "ac", "acT", "abcT"),
+        ("abc", "aUVWbc", "aUTWbc", "aTbc"),
+        ("abc", "Uabc", "", ""),
+    ],
+)
+def test_a_users_lines_between_two_turns_stay_out_of_the_net(tmp_path, first, users, second, net):
+    """A letter is a line."""
+    with locked(tmp_path / "private", 60) as repository:
+
+        def entry(letters):
+            return Entry("100644", repository.add_blob("".join(f"{c}\n" for c in letters).encode()))
+
+        earlier, later = Change("f", None, entry(first)), Change("f", entry(users), entry(second))
+        trees = changes.combined(repository, [earlier], [later])
+        assert repository.entries(trees["new"]) == {"f": entry(net)}

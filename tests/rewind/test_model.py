@@ -1,0 +1,105 @@
+"""Random edits, turns, rewinds and undos, against a model of the tree."""
+
+import random
+from collections import Counter
+from itertools import pairwise
+
+from tests.rewind.project import Executable, Link, Project, git
+
+PATHS = ["a", "b", "c", "d", "d/e", "d/f", "d/e/g", "x.log"]
+VALUES = [None, None, b"1\n", b"2\r\n", b"\0", Executable(b"1\n"), Link("d"), Link("..")]
+SEEDS, STEPS = range(3), 30
+
+
+def differing(one, other):
+    """Git ignores `x.log`."""
+    return {path for path in {*one, *other} if one.get(path) != other.get(path)} - {"x.log"}
+
+
+def is_obstructed(path, files):
+    return any(path.startswith(f"{other}/") or other.startswith(f"{path}/") for other in files)
+
+
+def restored(present, paths, target):
+    """The tree after a forced rewind, and the paths that it cannot write."""
+    kept = {path: value for path, value in present.items() if path not in paths or path in target}
+    blocked = {path for path in paths & target.keys() if is_obstructed(path, kept)}
+    return kept | {path: target[path] for path in paths & target.keys() - blocked}, blocked
+
+
+class Model:
+    def __init__(self, project, choices):
+        self.project, self.choices = project, choices
+        self.turns, self.rewinds, self.count = [], [], 0
+
+    def edits(self):
+        paths = self.choices.sample(PATHS, self.choices.randint(1, 3))
+        return {path: self.choices.choice(VALUES) for path in paths}
+
+    def edit(self):
+        self.project.put(self.edits())
+        return "edit"
+
+    def turn(self):
+        before, self.count = self.project.tree(), self.count + 1
+        self.project.turn(self.edits())
+        self.turns.append((self.count, before, self.project.tree()))
+        self.rewinds = []
+        return "turn"
+
+    def rewind(self):
+        if not self.turns:
+            return self.turn()
+        at = self.choices.randrange(len(self.turns))
+        dropped, present, changes = self.turns[at:], self.project.tree(), self.project.changes()
+        paths = set().union(*(differing(before, after) for _, before, after in dropped))
+        gaps = [(a[2], b[1]) for a, b in pairwise([*dropped, (0, present)])]
+        edited = paths & set().union(*(differing(*gap) for gap in gaps))
+        outcome = self.attempt(f"/rewind {dropped[0][0]}", paths, dropped[0][1], edited)
+        if outcome != "refused":
+            self.rewinds.append((self.turns, present, self.project.tree(), changes))
+            self.turns = self.turns[:at]
+            assert self.turns or not self.project.changes()
+        return f"rewind {outcome}"
+
+    def undo(self):
+        if not self.rewinds:
+            return self.rewind()
+        turns, before, after, changes = self.rewinds[-1]
+        if self.choices.random() < 0.3:
+            self.edit()
+        paths = differing(before, after)
+        edited = paths & differing(after, self.project.tree())
+        outcome = self.attempt("/rewind undo", paths, before, edited)
+        if outcome != "refused":
+            self.turns = turns
+            self.rewinds.pop()
+            assert self.project.changes() == changes
+        return f"undo {outcome}"
+
+    def attempt(self, line, paths, target, edited):
+        expected, blocked = restored(self.project.tree(), paths, target)
+        if conflicts := edited | blocked:
+            reason = self.project.refuses(line)
+            assert all(f"`{path}`" in reason for path in conflicts)
+            if self.choices.random() < 0.5:
+                return "refused"
+        self.project.succeeds(line + " --force" * bool(conflicts))
+        assert self.project.tree() == expected
+        return "forced" if conflicts else "done"
+
+
+def test_the_folder_is_always_as_the_model_says(window, store, tmp_path):
+    editor, seen = window(), Counter()
+    for seed in SEEDS:
+        git(tmp_path, "init", "-q", f"project-{seed}")
+        project = Project(editor, store, tmp_path / f"project-{seed}")
+        project.put({".gitignore": b"*.log\n"})
+        model = Model(project, choices := random.Random(seed))
+        steps = model.edit, model.turn, model.rewind, model.undo
+        for step in choices.choices(steps, weights=(3, 4, 2, 3), k=STEPS):
+            seen[step()] += 1
+    kinds = {
+        f"{verb} {end}" for verb in ("rewind", "undo") for end in ("done", "forced", "refused")
+    }
+    assert kinds <= seen.keys(), seen
