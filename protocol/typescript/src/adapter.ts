@@ -1,13 +1,23 @@
 import {
-  type AnyMessage,
   type ClientApp,
+  type ClientCapabilities,
   type ClientConnection,
   client,
+  type InitializeResponse,
+  type NewSessionRequest,
+  PROTOCOL_VERSION,
+  type SessionInfo,
   type Stream,
 } from "@agentclientprotocol/sdk";
 
+import { Controls } from "./controls.js";
+import { type Fields, fields, text } from "./json.js";
+import { Listeners } from "./listeners.js";
+import { type Call, type Host, LiveSession } from "./live-session.js";
 import type { Frame } from "./mirror.js";
-import { type Call, LiveSession, type Session } from "./session.js";
+import { AgentRequests, type Handlers, type PermissionHandler } from "./requests.js";
+import type { Session } from "./session.js";
+import { Tap } from "./tap.js";
 
 const FRAME_METHODS = new Set(
   Object.keys({
@@ -17,47 +27,283 @@ const FRAME_METHODS = new Set(
     "_session/deleted": true,
   } satisfies Record<`_${Frame["method"]}`, true>),
 );
+/** The SDK's stable schema refuses these. The flow gets them as events. */
+const SUBAGENT_UPDATES = new Set(["subagent_update", "session_message", "session_message_chunk"]);
 
-/** A connection to acp-adapter: the SDK's own for standard ACP, and the extension beside it. */
+export interface AdapterOptions extends Handlers {
+  /** Takes updates, and the requests that no handler here takes, as in any client of the SDK. */
+  app?: ClientApp;
+  /** Permission requests wait in the flow for `session.answer`. */
+  holdPermissions?: boolean;
+  /** Further `clientCapabilities` for the handshake. */
+  capabilities?: ClientCapabilities & { subagents?: object | null };
+  /** Gives `restart` a stream to a new adapter. */
+  reconnect?: () => Stream | Promise<Stream>;
+}
+
+/** The params of `session/new` or `session/resume`, such as `cwd` and `mcpServers`. */
+export type Place = Partial<NewSessionRequest>;
+
+export interface SessionFilter {
+  cwd?: string;
+  archived?: "exclude" | "include" | "only";
+}
+
+/** A connection to acp-adapter: its sessions, the extension, and the SDK's own for all else. */
 export class Adapter {
-  /** The SDK's connection. Send `initialize`, `session/new` and prompts through its `agent`. */
-  readonly connection: ClientConnection;
+  readonly #options: AdapterOptions;
+  readonly #requests: AgentRequests;
+  readonly #listeners = new Listeners();
   readonly #sessions = new Map<string, { session: LiveSession; opened: Promise<void> }>();
+  readonly #controls = new Map<string, Controls>();
+  /** By session, the params with which it was opened for the agent. */
+  readonly #places = new Map<string, Fields>();
+  /** By subagent, the session whose log holds its work. */
+  readonly #roots = new Map<string, string>();
+  #connection: ClientConnection;
+  #handshake: Promise<InitializeResponse> | undefined;
+  #restarting: Promise<void> | undefined;
+  #offer: Fields | undefined;
+  #login: Fields | undefined;
 
-  /** `app` answers the agent's requests, permission among them, as in any ACP client. */
-  constructor({ readable, writable }: Stream, app: ClientApp = client()) {
-    // Frames are read off the stream, so `app` stays the caller's and can serve many connections.
-    const tapped = readable.pipeThrough(
-      new TransformStream<AnyMessage, AnyMessage>({
-        transform: (message, controller) => {
-          if ("method" in message && FRAME_METHODS.has(message.method)) {
-            const frame = { method: message.method.slice(1), params: message.params } as Frame;
-            this.#sessions.get(frame.params.sessionId)?.session.receive(frame);
-          }
-          controller.enqueue(message);
-        },
-      }),
-    );
-    this.connection = app.connect({ readable: tapped, writable });
-    const { signal } = this.connection;
-    signal.addEventListener("abort", () => {
-      for (const { session } of this.#sessions.values()) session.end(signal.reason);
+  constructor(stream: Stream, options: ClientApp | AdapterOptions = {}) {
+    this.#options = "connect" in options ? { app: options } : options;
+    const { holdPermissions, onPermission } = this.#options;
+    if (holdPermissions && onPermission) {
+      throw new TypeError("Give onPermission or holdPermissions, not both.");
+    }
+    const handlers = {
+      ...this.#options,
+      onPermission: holdPermissions ? this.#hold : onPermission,
+    };
+    this.#requests = new AgentRequests(handlers, () => {
+      for (const { session } of this.#sessions.values()) session.announce();
     });
+    this.#connection = this.#connect(stream);
   }
+
+  /** The SDK's connection, for the rest of ACP. It is a new one after a restart. */
+  get connection(): ClientConnection {
+    return this.#connection;
+  }
+
+  /** Why the connection has ended, if it has. */
+  get error(): Error | undefined {
+    return this.#connection.signal.reason as Error | undefined;
+  }
+
+  /** Call `listener` when the adapter dies or is back, or a session's row may have changed. */
+  readonly subscribe = this.#listeners.subscribe;
 
   /** Call an extension method, such as `session.search`. Errors are the SDK's `RequestError`. */
   readonly call: Call = (method, params) => this.connection.agent.request(`_${method}`, params);
 
-  /** Follow a session. This needs no agent, no `initialize` and no `session/load`. */
+  /** The reply to the handshake, which is made now unless it has been. */
+  initialize(): Promise<InitializeResponse> {
+    const { capabilities } = this.#options;
+    const clientCapabilities = { subagents: {}, ...this.#requests.capabilities, ...capabilities };
+    const offer = this.#offer ?? { protocolVersion: PROTOCOL_VERSION, clientCapabilities };
+    return (this.#handshake ??= this.#send<InitializeResponse>("initialize", offer));
+  }
+
+  /** Log in to the agent with one of the handshake's `authMethods`. */
+  async login(methodId: string, params: Fields = {}): Promise<void> {
+    await this.#request("authenticate", { methodId, ...params });
+  }
+
+  async newSession(place: Place & { cwd: string }): Promise<Session> {
+    const { sessionId } = await this.#request("session/new", { mcpServers: [], ...place });
+    return this.openSession(text(sessionId));
+  }
+
+  /** Follow a session. This needs no agent and no handshake, so it shows at once. */
   async openSession(id: string): Promise<Session> {
+    if (this.error) throw this.error;
     let entry = this.#sessions.get(id);
     if (!entry) {
-      const session = new LiveSession(id, this.call, () => this.#sessions.delete(id));
+      const session = new LiveSession(id, this.#hostOf(id));
       entry = { session, opened: session.open() };
       entry.opened.catch((error) => session.end(error));
       this.#sessions.set(id, entry);
     }
     await entry.opened;
     return entry.session;
+  }
+
+  /** Follow a session and open it for the agent, by default in the folder where it began. */
+  async resumeSession(id: string, place: Place = {}): Promise<Session> {
+    const params = { mcpServers: [], ...this.#places.get(id), ...place, sessionId: id };
+    await this.#request("session/resume", params);
+    return this.openSession(id);
+  }
+
+  /** The rows of all sessions, or of one folder's, newest first. */
+  async listSessions(filter: SessionFilter = {}): Promise<SessionInfo[]> {
+    const rows: SessionInfo[] = [];
+    let cursor: unknown;
+    do {
+      const page = await this.#request("session/list", { ...filter, cursor });
+      rows.push(...(page.sessions as SessionInfo[]));
+      cursor = page.nextCursor;
+    } while (cursor);
+    return rows;
+  }
+
+  /** Open a copy, which ends with that event if one is given. */
+  async forkSession(id: string, atSeq?: number): Promise<Session> {
+    const { sessionId } = await this.call("session.fork", { sessionId: id, atSeq });
+    return this.resumeSession(sessionId, this.#places.get(id));
+  }
+
+  async renameSession(id: string, title: string): Promise<void> {
+    await this.#request("session/set_title", { sessionId: id, title });
+  }
+
+  async deleteSession(id: string): Promise<void> {
+    await this.#request("session/delete", { sessionId: id });
+  }
+
+  /** Go on with a new adapter. Open sessions stay the same objects, and keep their pages. */
+  restart(): Promise<void> {
+    return (this.#restarting ??= this.#restart().finally(() => (this.#restarting = undefined)));
+  }
+
+  async #restart(): Promise<void> {
+    const { reconnect } = this.#options;
+    if (!reconnect) throw new Error("To restart, an Adapter needs the option `reconnect`.");
+    await Promise.resolve(); // so that what the closing sets off finds `#restarting` set
+    this.#connection.close(new Error("The adapter was restarted."));
+    this.#connection = this.#connect(await reconnect());
+    const hadHandshake = this.#handshake !== undefined;
+    this.#handshake = undefined;
+    if (hadHandshake) await this.initialize();
+    const sessions = [...this.#sessions.values()].map(({ session }) => session);
+    await Promise.all(sessions.map((session) => session.resume()));
+    this.#listeners.announce();
+    if (this.#login) await this.#send("authenticate", this.#login);
+    const places = [...this.#places].filter(([id]) => this.#sessions.has(id));
+    await Promise.all(
+      places.map(([sessionId, place]) => this.#send("session/resume", { ...place, sessionId })),
+    );
+  }
+
+  #send<Result = Fields>(method: string, params: Fields): Promise<Result> {
+    return this.connection.agent.request<Result>(method, params);
+  }
+
+  async #ready(): Promise<void> {
+    await this.#restarting?.catch(() => {}); // whoever restarts gets the error
+    await this.initialize();
+  }
+
+  async #request(method: string, params: Fields): Promise<Fields> {
+    await this.#ready();
+    return this.#send(method, params);
+  }
+
+  #connect(stream: Stream): ClientConnection {
+    const tap = new Tap(stream, {
+      notified: (method, params) => this.#notified(method, params),
+      replied: (method, params, result) => this.#replied(method, params, result),
+      asked: (method, params, signal) => this.#requests.answer(method, params, signal),
+    });
+    const connection = (this.#options.app ?? client()).connect(tap.stream);
+    connection.signal.addEventListener("abort", () => {
+      tap.close();
+      this.#requests.terminals?.killAll();
+      for (const { session } of this.#sessions.values()) session.suspend(connection.signal.reason);
+      this.#listeners.announce();
+    });
+    return connection;
+  }
+
+  #notified(method: string, params: Fields): boolean {
+    const id = text(params.sessionId);
+    const session = this.#sessions.get(id)?.session;
+    if (FRAME_METHODS.has(method)) {
+      session?.receive({ method: method.slice(1), params } as unknown as Frame);
+      return this.#options.app !== undefined;
+    }
+    if (method !== "session/update") return true;
+    const update = fields(params.update);
+    const kind = text(update.sessionUpdate);
+    if (kind === "subagent_update") this.#roots.set(text(update.sessionId), this.#rootOf(id));
+    if (kind === "session_info_update") this.#listeners.announce();
+    if (!this.#roots.has(id)) this.#updateControls(id, update);
+    session?.hear(params);
+    const isOurOffer = this.#options.app === undefined || this.#offer === undefined;
+    return !(isOurOffer && SUBAGENT_UPDATES.has(kind));
+  }
+
+  #replied(method: string, params: Fields, result: Fields): void {
+    const { sessionId, ...place } = params;
+    const id = text(result.sessionId ?? sessionId);
+    switch (method) {
+      case "initialize":
+        if (!this.#handshake) this.#offer = params; // the caller's own
+        this.#handshake ??= Promise.resolve(result as InitializeResponse);
+        return;
+      case "authenticate":
+      case "logout":
+        this.#login = method === "logout" ? undefined : params;
+        return;
+      case "session/set_config_option":
+        return this.#updateControls(id, { ...result, sessionUpdate: "config_option_update" });
+      case "session/set_mode":
+        return this.#updateControls(id, {
+          sessionUpdate: "current_mode_update",
+          currentModeId: params.modeId,
+        });
+      case "session/new":
+      case "session/load":
+      case "session/resume":
+      case "session/fork":
+        this.#places.set(id, place);
+        this.#controlsOf(id).addReply(result);
+        this.#sessions.get(id)?.session.announce();
+        return this.#listeners.announce();
+      case "session/close":
+      case "session/delete":
+        this.#places.delete(id);
+        return this.#listeners.announce();
+      case "session/prompt":
+      case "session/set_title":
+        return this.#listeners.announce();
+    }
+  }
+
+  #updateControls(id: string, update: Fields): void {
+    if (this.#controlsOf(id).addUpdate(update)) this.#sessions.get(id)?.session.announce();
+  }
+
+  #controlsOf(id: string): Controls {
+    const controls = this.#controls.get(id) ?? new Controls();
+    this.#controls.set(id, controls);
+    return controls;
+  }
+
+  #rootOf(id: string): string {
+    return this.#roots.get(id) ?? id;
+  }
+
+  readonly #hold: PermissionHandler = (request, signal) =>
+    this.#sessions.get(this.#rootOf(request.sessionId))?.session.hold(request, signal);
+
+  #hostOf(id: string): Host {
+    return {
+      call: this.call,
+      controls: this.#controlsOf(id),
+      attach: async () => {
+        await this.#ready();
+        if (!this.#places.has(id)) await this.resumeSession(id);
+      },
+      send: (method, params) => this.#send(method, { sessionId: id, ...params }),
+      cancel: async () => {
+        await this.connection.agent.notify("session/cancel", { sessionId: id });
+        this.#requests.cancel(id);
+      },
+      terminalOutput: (terminalId) => this.#requests.terminals?.output(terminalId),
+      forget: () => this.#sessions.delete(id),
+    };
   }
 }

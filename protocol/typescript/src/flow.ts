@@ -1,7 +1,6 @@
 import type { SessionEvent } from "./generated.js";
+import { blocks, type Fields, fields, text } from "./json.js";
 import type { Block, CommandNode, FlowNode, MessageNode, ToolNode } from "./nodes.js";
-
-type Fields = Record<string, unknown>;
 
 /** A subagent below this is shown at the top. */
 const DEEPEST = 16;
@@ -276,23 +275,6 @@ function isCut(event: SessionEvent, node?: FlowNode): boolean {
   return Boolean(node?.truncated) || Boolean(event.truncated);
 }
 
-// Imported and truncated events can lack any field, so each is read with a default.
-function isFields(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
-
 function isSpan(value: unknown): value is [number, number] {
   return Array.isArray(value) && value.length === 2 && value.every(Number.isInteger);
-}
-
-function fields(value: unknown): Fields {
-  return isFields(value) ? value : {};
-}
-
-function text(value: unknown): string {
-  return typeof value === "string" ? value : "";
-}
-
-function blocks(value: unknown): Fields[] {
-  return Array.isArray(value) ? value.filter(isFields) : [];
 }

@@ -1,6 +1,17 @@
-export { Adapter } from "./adapter.js";
+export { Adapter, type AdapterOptions, type Place, type SessionFilter } from "./adapter.js";
 export type * from "./generated.js";
-export type { Block, CommandNode, FlowNode, MessageNode, ToolNode } from "./nodes.js";
+export type {
+  Block,
+  CommandNode,
+  FlowEntry,
+  FlowNode,
+  MessageNode,
+  PermissionNode,
+  ToolNode,
+} from "./nodes.js";
 export { viewCommand } from "./nodes.js";
+export type { Reply } from "./reply.js";
+export type { PermissionHandler } from "./requests.js";
 export type { Session } from "./session.js";
+export type { TerminalHandler } from "./terminals.js";
 export type { Values } from "./values.js";

@@ -1,5 +1,6 @@
 import { Flow } from "./flow.js";
 import type { SessionEvent, Frames, HistoryPage } from "./generated.js";
+import { Overlay } from "./overlay.js";
 import { ValueStore } from "./values.js";
 
 /** A frame, named without the leading underscore. */
@@ -14,6 +15,7 @@ export type Frame = {
 export class Mirror {
   readonly values = new ValueStore();
   flow = new Flow();
+  overlay = new Overlay();
   hasMore = false;
   firstSeq = 0;
   lastSeq = -1;
@@ -50,6 +52,7 @@ export class Mirror {
     if (page.projections) this.values.seed(page.projections);
     if (!this.joins(page)) {
       [this.flow, this.#settled, this.#stream] = [new Flow(), [], []];
+      this.overlay = new Overlay();
       [this.hasMore, this.firstSeq] = [true, startOf(page)];
     }
     for (const event of page.events) {
@@ -67,7 +70,10 @@ export class Mirror {
     this.hasMore = page.hasMore;
     this.firstSeq = startOf(page);
     this.#settled = page.events.concat(this.#settled);
-    this.flow = new Flow(this.#settled.concat(this.#stream).sort((a, b) => a.seq - b.seq));
+    const events = this.#settled.concat(this.#stream).sort((a, b) => a.seq - b.seq);
+    const old = this.overlay;
+    [this.flow, this.overlay] = [new Flow(events), new Overlay(events)];
+    this.overlay.keepLive(old);
   }
 
   #catchUp(): void {
@@ -80,6 +86,7 @@ export class Mirror {
   #append(event: SessionEvent): void {
     this.lastSeq = event.seq;
     this.flow.add(event);
+    this.overlay.add(event);
     (event.type === "acp/update" ? this.#stream : this.#settled).push(event);
     if (event.type === "assistant/message" || event.type === "turn/end") this.#stream = [];
   }

@@ -1,12 +1,13 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
 
-import { type ClientApp, ndJsonStream } from "@agentclientprotocol/sdk";
+import { ndJsonStream, type Stream } from "@agentclientprotocol/sdk";
 
-import { Adapter } from "./adapter.js";
+import { Adapter, type AdapterOptions } from "./adapter.js";
 
-export interface SpawnOptions {
+export interface ProcessOptions {
   /** The agent's command line. Without one, history, projections and commands still work. */
   agent?: readonly string[];
   store?: string;
@@ -14,19 +15,49 @@ export interface SpawnOptions {
   /** How to start the adapter, with any further arguments. By default `["acp-adapter"]`. */
   command?: readonly [string, ...string[]];
   env?: NodeJS.ProcessEnv;
-  /** Answers the agent's requests and takes its updates, as in any client built on the SDK. */
-  app?: ClientApp;
+  /** Takes each line of the adapter's and the agent's stderr, which else is this process's. */
+  onStderr?: (line: string) => void;
 }
 
-export interface SpawnedAdapter extends Adapter {
+export interface SpawnOptions extends ProcessOptions, Omit<AdapterOptions, "reconnect"> {}
+
+export interface AdapterProcess {
+  readonly stream: Stream;
   readonly pid: number;
   /** End the adapter's input, and wait until it has stopped its agent and exited. */
   stop(): Promise<void>;
 }
 
-/** Start the adapter as a child process, which shares this one's stderr. */
+export interface SpawnedAdapter extends Adapter, Omit<AdapterProcess, "stream"> {}
+
+/** Start the adapter as a child process, and connect to it. */
 export async function spawnAdapter(options: SpawnOptions = {}): Promise<SpawnedAdapter> {
-  const { agent = [], store, plugins = [], command = ["acp-adapter"], env, app } = options;
+  let current = await spawnProcess(options);
+  let latest = Promise.resolve(current);
+  let isStopped = false;
+  const reconnect = async () => {
+    await current.stop();
+    if (isStopped) throw new Error("The adapter was stopped.");
+    latest = spawnProcess(options);
+    current = await latest;
+    return current.stream;
+  };
+  const stop = async () => {
+    isStopped = true;
+    await (await latest.catch(() => current)).stop();
+  };
+  try {
+    const adapter = Object.assign(new Adapter(current.stream, { ...options, reconnect }), { stop });
+    return Object.defineProperty(adapter, "pid", { get: () => current.pid }) as SpawnedAdapter;
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+}
+
+/** Only start it, for a host that relays its stream to an `Adapter` elsewhere, as in a webview. */
+export async function spawnProcess(options: ProcessOptions = {}): Promise<AdapterProcess> {
+  const { agent = [], store, plugins = [], command = ["acp-adapter"], env, onStderr } = options;
   for (const [name, words] of Object.entries({ agent, plugins, command })) {
     if (!Array.isArray(words)) throw new TypeError(`${name} must be an array of strings.`);
   }
@@ -35,8 +66,13 @@ export async function spawnAdapter(options: SpawnOptions = {}): Promise<SpawnedA
   args.push(...plugins.map((plugin) => `--plugin=${plugin}`));
   if (agent.length > 0) args.push("--", ...agent);
 
-  const child = spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
+  const child = onStderr
+    ? spawn(program, args, { env })
+    : spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
   await once(child, "spawn");
+  if (child.stderr && onStderr) {
+    createInterface({ input: child.stderr, crlfDelay: Infinity }).on("line", onStderr);
+  }
   const exited = once(child, "exit").then(([status, signal]) => {
     const how = signal ? `was ended by ${signal}` : `exited with status ${status}`;
     return new Error(`The adapter ${how}. See what it wrote to stderr.`);
@@ -64,5 +100,5 @@ export async function spawnAdapter(options: SpawnOptions = {}): Promise<SpawnedA
     child.stdin.end();
     await exited;
   };
-  return Object.assign(new Adapter(stream, app), { pid: child.pid as number, stop });
+  return { stream, pid: child.pid as number, stop };
 }

@@ -1,4 +1,4 @@
-import type { ContentBlock, ToolCallUpdate } from "@agentclientprotocol/sdk";
+import type { ContentBlock, PermissionOption, ToolCallUpdate } from "@agentclientprotocol/sdk";
 
 export type Block = ContentBlock | { type: "reasoning"; text: string };
 
@@ -15,6 +15,8 @@ export interface MessageNode extends NodeBase {
   readonly role: "user" | "assistant" | "notice";
   readonly content: readonly Block[];
   readonly status: "streaming" | "settled" | "interrupted";
+  /** In `flow`, the turn of a user's message. */
+  readonly turn?: number;
 }
 
 /** A tool call, with every update so far merged into `call`. */
@@ -24,6 +26,8 @@ export interface ToolNode extends NodeBase {
   readonly settled: boolean;
   /** A subagent shows as a call too, and these are its work. */
   readonly nodes?: readonly FlowNode[];
+  /** In `flow`, what its shell command has printed so far. */
+  readonly output?: string;
 }
 
 /** A command. `name` is null while its `command/run` lies on a page not yet read. */
@@ -36,7 +40,24 @@ export interface CommandNode extends NodeBase {
   readonly text: string;
 }
 
+/** The agent's request for permission. */
+export interface PermissionNode extends NodeBase {
+  readonly kind: "permission";
+  readonly id: string;
+  readonly call: ToolCallUpdate;
+  readonly options: readonly PermissionOption[];
+  /** The id of the subagent that asks. */
+  readonly subagent: string | null;
+  readonly status: "pending" | "allowed" | "rejected" | "cancelled";
+  readonly optionId: string | null;
+  /** Who decided, as `permission/decided` has it. */
+  readonly by: string | null;
+  /** It waits for this client's `session.answer`. */
+  readonly answerable: boolean;
+}
+
 export type FlowNode = MessageNode | ToolNode | CommandNode;
+export type FlowEntry = FlowNode | PermissionNode;
 export type CommandViews<View> = Readonly<Record<string, (node: CommandNode) => View>>;
 
 /** The line as it was typed. */

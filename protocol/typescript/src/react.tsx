@@ -1,16 +1,24 @@
+import type { SessionInfo } from "@agentclientprotocol/sdk";
 import {
   type ComponentType,
   createContext,
   createElement,
   type ReactNode,
   useContext,
+  useEffect,
+  useMemo,
+  useReducer,
   useRef,
+  useState,
   useSyncExternalStore,
 } from "react";
 
+import type { Adapter, SessionFilter } from "./adapter.js";
 import type { ProjectionMap } from "./generated.js";
-import { commandLine, type CommandNode, findView } from "./nodes.js";
+import { commandLine, type CommandNode, findView, type PermissionNode } from "./nodes.js";
 import type { Session } from "./session.js";
+
+type Actions = { [Name in "prompt" | "cancel" | "answer" | "loadOlder"]: Session[Name] };
 
 const SessionContext = createContext<Session | undefined>(undefined);
 
@@ -27,8 +35,8 @@ export function useSession(): Session {
 }
 
 /** The same getter serves `renderToString`, which refuses a store that has none for it. */
-function useRead<T>(session: Session, read: () => T): T {
-  return useSyncExternalStore(session.subscribe, read, read);
+function useRead<T>(source: Session | Adapter, read: () => T): T {
+  return useSyncExternalStore(source.subscribe, read, read);
 }
 
 /** The transcript, whether there are older pages, and why it stopped if it has. */
@@ -39,6 +47,77 @@ export function useFlow(): Pick<Session, "nodes" | "hasMore" | "error"> {
     hasMore: useRead(session, () => session.hasMore),
     error: useRead(session, () => session.error),
   };
+}
+
+/** All that a chat needs. The functions keep their identity, and need no `this`. */
+export function useChat(): Pick<Session, "flow" | "hasMore" | "prompting" | "error"> & Actions {
+  const session = useSession();
+  return {
+    flow: useRead(session, () => session.flow),
+    hasMore: useRead(session, () => session.hasMore),
+    prompting: useRead(session, () => session.prompting),
+    error: useRead(session, () => session.error),
+    ...useMemo(
+      () => ({
+        prompt: session.prompt.bind(session),
+        cancel: session.cancel.bind(session),
+        answer: session.answer.bind(session),
+        loadOlder: session.loadOlder.bind(session),
+      }),
+      [session],
+    ),
+  };
+}
+
+/** The permission requests that wait for this client's answer. */
+export function usePermissions(): readonly PermissionNode[] {
+  const session = useSession();
+  const last = useRef<PermissionNode[]>([]);
+  return useRead(session, () => {
+    const next = session.flow.filter((e) => e.kind === "permission").filter((e) => e.answerable);
+    const old = last.current;
+    if (next.length !== old.length || next.some((node, i) => node !== old[i])) last.current = next;
+    return last.current;
+  });
+}
+
+export function useOptions(): Session["options"] {
+  const session = useSession();
+  return useRead(session, () => session.options);
+}
+
+export function useModes(): Session["modes"] {
+  const session = useSession();
+  return useRead(session, () => session.modes);
+}
+
+export function useCommands(): Session["commands"] {
+  const session = useSession();
+  return useRead(session, () => session.commands);
+}
+
+/** Why the adapter is gone, until it has been restarted. */
+export function useAdapterError(adapter: Adapter): Error | undefined {
+  return useRead(adapter, () => adapter.error);
+}
+
+/** The rows of `listSessions`, read again after this client's changes and on `refresh`. */
+export function useSessionList(
+  adapter: Adapter,
+  { cwd, archived }: SessionFilter = {},
+): { sessions?: readonly SessionInfo[]; error?: Error; refresh: () => void } {
+  const [list, setList] = useState<{ sessions?: SessionInfo[]; error?: Error }>({});
+  const [reading, refresh] = useReducer((count: number) => count + 1, 0);
+  useEffect(() => adapter.subscribe(refresh), [adapter]);
+  useEffect(() => {
+    let isCurrent = true;
+    adapter.listSessions({ cwd, archived }).then(
+      (sessions) => isCurrent && setList({ sessions }),
+      (error: Error) => isCurrent && setList((old) => ({ ...old, error })),
+    );
+    return () => void (isCurrent = false);
+  }, [adapter, cwd, archived, reading]);
+  return { ...list, refresh };
 }
 
 /**
