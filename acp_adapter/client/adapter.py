@@ -21,7 +21,7 @@ from acp_adapter.client.terminals import TerminalHandler
 from acp_projections.subagents import ANNOUNCEMENT
 from acp_wire.acp import PROTOCOL_VERSION
 from acp_wire.codec import Json, as_object, as_text
-from acp_wire.errors import NOT_FOUND, RpcError
+from acp_wire.errors import RpcError
 from acp_wire.models import FRAMES
 
 # -P: modules in the current folder, which may be anyone's project, are not imported.
@@ -128,22 +128,14 @@ class Adapter:
         async with self._restarting:
             await self._connection.restart()
             await self._initialize()
+            for _, follower, _ in list(self._sessions.values()):
+                await follower.resume()
             if self._login is not None:
                 await self.call("authenticate", self._login)
-            failures: list[RpcError] = []
-            for id, (_, follower, _) in list(self._sessions.items()):
-                try:
-                    await follower.resume()
-                    reply = await self.call("session/resume", {**self._places[id], "sessionId": id})
-                    self._controls[id].add_reply(reply)
-                except RpcError as error:
-                    if error.code == NOT_FOUND:
-                        follower.stop("deleted")
-                    else:
-                        failures.append(error)
+            for id, place in list(self._places.items()):
+                reply = await self.call("session/resume", {**place, "sessionId": id})
+                self._controls[id].add_reply(reply)
             self._connection.end_batch()
-            if failures:
-                raise failures[0]
 
     async def call(self, method: str, params: Mapping[str, Any] | None = None) -> Any:
         """Call any method, standard or extension, and return its result."""

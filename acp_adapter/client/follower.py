@@ -39,6 +39,10 @@ class Follower:
                 older = await self._history(beforeSeq=page["events"][0]["seq"])
                 page |= {"events": older["events"] + page["events"], "hasMore": older["hasMore"]}
             self._add_tail(page)
+        except RpcError as error:
+            if error.code != NOT_FOUND:
+                raise
+            self.stop("deleted")
         finally:
             self._filling_gap = False
 

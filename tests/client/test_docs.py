@@ -15,7 +15,11 @@ ROOT = Path(__file__).parents[2]
 
 
 @pytest.mark.parametrize(
-    ("page", "heading"), [("README.md", "## From Python"), ("docs/clients.md", "## Python")]
+    ("page", "heading"),
+    [
+        ("README.md", "## From Python"),
+        *(("docs/clients.md", heading) for heading in ("## Python", "### Scripts and notebooks")),
+    ],
 )
 def test_example_prints_what_it_promises(page, heading, store, tmp_path):
     section = (ROOT / page).read_text().partition(f"\n{heading}\n")[2]

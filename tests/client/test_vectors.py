@@ -6,13 +6,21 @@ from pathlib import Path
 
 import pytest
 
+from acp_adapter.client.controls import Controls
 from acp_adapter.client.mirror import Mirror
+from acp_adapter.client.overlay import PermissionNode
+from acp_adapter.client.reply import ReplyText
 from acp_adapter.client.values import ValueStore
 from acp_projections.nodes import CommandNode, MessageNode, ToolNode, view_command
 from acp_projections.transcript import Transcript
 
 VECTORS = Path(__file__).parents[2] / "protocol" / "vectors"
-KINDS = {MessageNode: "message", ToolNode: "tool", CommandNode: "command"}
+KINDS = {
+    MessageNode: "message",
+    ToolNode: "tool",
+    CommandNode: "command",
+    PermissionNode: "permission",
+}
 
 
 def each_case(name):
@@ -41,6 +49,45 @@ def test_value_store(case):
 def test_flow_builder(case):
     nodes = [*map(compared, Transcript(case["events"]).nodes)]
     assert nodes == [{"truncated": False, **node} for node in case["nodes"]]
+
+
+def named_fields(entries, wanted):
+    def read(entry, name, want):
+        if name == "kind":
+            return KINDS[type(entry)]
+        value = getattr(entry, name.replace("Id", "_id"))
+        return named_fields(value, want) if name == "nodes" else None if value == "" else value
+
+    pairs = zip(entries, wanted, strict=True)
+    return [{name: read(entry, name, want[name]) for name in want} for entry, want in pairs]
+
+
+@each_case("overlay")
+def test_overlay(case):
+    mirror = Mirror()
+    mirror.add_tail({"events": case["events"], "hasMore": False})
+    local = case.get("answerable", []), case.get("terminals", {})
+    flow = mirror.overlay.flow(mirror.flow.nodes, *local)
+    assert named_fields(flow, case["flow"]) == case["flow"]
+
+
+@each_case("controls")
+def test_controls(case):
+    controls = Controls()
+    for step in case["steps"]:
+        if "reply" in step:
+            controls.add_reply(step["reply"])
+        else:
+            controls.add_update(step["update"])
+    assert vars(controls) == {name: case[name] for name in ("options", "modes", "commands")}
+
+
+@each_case("reply")
+def test_reply_text(case):
+    text = ReplyText()
+    for update in case["updates"]:
+        text.add(update)
+    assert str(text) == case["text"]
 
 
 @each_case("mirror")

@@ -1,4 +1,4 @@
-import { useFlow, useProjection, useSession } from "acp-adapter-client/react";
+import { useChat, useProjection, useSession } from "acp-adapter-client/react";
 import { type ReactNode, useState } from "react";
 
 import { Transcript } from "./Transcript.js";
@@ -12,9 +12,9 @@ declare module "acp-adapter-client" {
 
 type Attempt = (action: Promise<unknown>) => void;
 
-export function App({ prompt }: { prompt: (text: string) => Promise<unknown> }): ReactNode {
+export function App(): ReactNode {
   const [failure, setFailure] = useState<Error>();
-  const error = useFlow().error ?? failure;
+  const { prompt, error = failure } = useChat();
   const attempt: Attempt = (action) => {
     setFailure(undefined);
     action.catch(setFailure);

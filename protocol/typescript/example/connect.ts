@@ -1,5 +1,5 @@
 /// <reference types="vite/client" />
-import { type AnyMessage, client, PROTOCOL_VERSION, type Stream } from "@agentclientprotocol/sdk";
+import { type AnyMessage, type Stream } from "@agentclientprotocol/sdk";
 import { Adapter, type Session } from "acp-adapter-client";
 
 declare const SESSION_FOLDER: string;
@@ -20,31 +20,14 @@ function hostStream(host: NonNullable<ImportMeta["hot"]>): Stream {
   };
 }
 
-const app = client().onRequest("session/request_permission", ({ params }) => {
-  const kind = confirm(`Allow “${params.toolCall.title}”?`) ? "allow_once" : "reject_once";
-  const optionId = params.options.find((option) => option.kind === kind)?.optionId;
-  return { outcome: optionId ? { outcome: "selected", optionId } : { outcome: "cancelled" } };
-});
-
 /** Opens the session that the address names, or a new one, whose id then goes into the address. */
-export async function connect(): Promise<{
-  session: Session;
-  prompt: (text: string) => Promise<unknown>;
-}> {
+export async function connect(): Promise<Session> {
   if (!import.meta.hot) throw new Error("Start this page with `npm run example`.");
-  const adapter = new Adapter(hostStream(import.meta.hot), app);
-  const { agent } = adapter.connection;
-  await agent.request("initialize", { protocolVersion: PROTOCOL_VERSION });
-
-  const place = { cwd: SESSION_FOLDER, mcpServers: [] };
-  let sessionId = location.hash.slice(1);
-  if (sessionId) await agent.request("session/resume", { sessionId, ...place });
-  else ({ sessionId } = await agent.request("session/new", place));
-  history.replaceState(null, "", `#${sessionId}`);
-
-  return {
-    session: await adapter.openSession(sessionId),
-    prompt: (text) =>
-      agent.request("session/prompt", { sessionId, prompt: [{ type: "text", text }] }),
-  };
+  const adapter = new Adapter(hostStream(import.meta.hot), { holdPermissions: true });
+  const id = location.hash.slice(1);
+  const session = await (id
+    ? adapter.resumeSession(id)
+    : adapter.newSession({ cwd: SESSION_FOLDER }));
+  history.replaceState(null, "", `#${session.id}`);
+  return session;
 }

@@ -6,10 +6,10 @@ import { connect } from "./connect.js";
 
 const root = createRoot(document.getElementById("root") as HTMLElement);
 try {
-  const { session, prompt } = await connect();
+  const session = await connect();
   root.render(
     <SessionProvider session={session}>
-      <App prompt={prompt} />
+      <App />
     </SessionProvider>,
   );
 } catch (error) {

@@ -123,7 +123,8 @@ export class Overlay {
   }
 
   #changed<Node extends FlowEntry>(node: Node, changes: Partial<Node>): Node {
-    const [old, next] = [this.#shown.get(node), { ...node, ...changes }];
+    const old = this.#shown.get(node);
+    const next: Node = { ...node, ...changes };
     if (old && isSame(Object.values(old), Object.values(next))) return old as Node;
     this.#shown.set(node, next);
     return next;

@@ -78,12 +78,21 @@ test("the example shows a session that two windows change", async ({ skip }) => 
   await prompt(second, session, "say One\u2028line");
   await transcript.locator(".assistant", { hasText: /^One\sline$/ }).waitFor();
 
+  await page.getByRole("switch").click();
+  await page.getByRole("switch", { checked: false }).waitFor();
+  await send("ask edit Fix parser.py");
+  await transcript.locator(".permission button").first().click();
+  await transcript.locator(".assistant", { hasText: "allowed" }).waitFor();
+  await page.getByRole("switch").click();
+  await page.getByRole("switch", { checked: true, name: "from the next turn" }).waitFor();
+  await transcript.locator(".acp-command[data-status=running]").waitFor({ state: "detached" });
+
   const shown = await page.locator("#root").innerText();
   await page.reload();
   await expect.poll(() => page.locator("#root").innerText()).toBe(shown);
 
   await page.getByRole("switch").click();
-  await transcript.locator(".acp-command", { hasText: "/plan off" }).waitFor();
+  await transcript.locator(".acp-command", { hasText: "/plan off" }).nth(1).waitFor();
   await page.getByRole("switch", { checked: false }).waitFor();
   expect(errors).toEqual([]);
 });

@@ -10,6 +10,8 @@ import { PACKAGE, scratchFolder } from "./support.js";
 
 const DOCS = readFileSync(join(PACKAGE, "../../docs/clients.md"), "utf8");
 
+const TYPED = "say Hello\n/rename Greetings\n";
+
 const MERGED = `
 import type { Session } from "acp-adapter-client";
 import { useProjection } from "acp-adapter-client/react";
@@ -26,7 +28,9 @@ test("the packed package installs, type-checks and runs beside the SDK", async (
   const env = { ...process.env, ACP_ADAPTER_STORE: join(project, "store") };
   const run = async (program: string, args: string[], cwd = project) => {
     const failed = (error: Error & { stdout: string }) => expect.fail(error.message + error.stdout);
-    return (await promisify(execFile)(program, args, { cwd, env }).catch(failed)).stdout;
+    const running = promisify(execFile)(program, args, { cwd, env });
+    running.child.stdin?.on("error", () => {}).end(TYPED); // most programs do not read it
+    return (await running.catch(failed)).stdout;
   };
   // The peers are linked from this package's own, so no registry is asked.
   const own = (name: string) => join(PACKAGE, "node_modules", name);
@@ -43,11 +47,12 @@ test("the packed package installs, type-checks and runs beside the SDK", async (
     return (await run("node", ["--input-type=module", "-e", script])).trim();
   };
   expect(await exportsOf("")).toBe("Adapter viewCommand");
-  expect(await exportsOf("/node")).toBe("spawnAdapter");
+  expect(await exportsOf("/node")).toBe("spawnAdapter spawnProcess");
 
   await install(own("react"), own("@types/react"), own("@types/node"));
   expect(await exportsOf("/react")).toBe(
-    "CommandView SessionProvider useFlow useProjection useSession",
+    "CommandView SessionProvider useAdapterError useChat useCommands useFlow useModes useOptions " +
+      "usePermissions useProjection useSession useSessionList",
   );
 
   const examples = [...DOCS.matchAll(/^```tsx?\n(.*?)^```/gms)].map(([, code]) => code as string);
@@ -57,6 +62,7 @@ test("the packed package installs, type-checks and runs beside the SDK", async (
   });
   const options = "--strict --target es2022 --module nodenext --jsx react-jsx".split(" ");
   await run(own(".bin/tsc"), [...options, ...files]);
-  const promised = examples[0]?.match(/(?<=console\.log.*\/\/ ).*/g);
-  expect((await run("node", ["0.js"])).trim().split("\n")).toEqual(promised);
+  expect(await run("node", ["0.js"])).toMatch(/^Hello\n.*Greetings.*\n$/);
+  const promised = examples[1]?.match(/(?<=console\.log.*\/\/ ).*/g);
+  expect((await run("node", ["1.js"])).trim().split("\n")).toEqual(promised);
 });

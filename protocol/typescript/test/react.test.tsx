@@ -1,13 +1,25 @@
 // @vitest-environment happy-dom
 import type { CommandNode, Session } from "acp-adapter-client";
-import { CommandView, SessionProvider, useFlow, useProjection } from "acp-adapter-client/react";
+import {
+  CommandView,
+  SessionProvider,
+  useAdapterError,
+  useChat,
+  useCommands,
+  useFlow,
+  useModes,
+  useOptions,
+  usePermissions,
+  useProjection,
+  useSessionList,
+} from "acp-adapter-client/react";
 import { Profiler, type ReactNode } from "react";
 import { flushSync } from "react-dom";
 import { createRoot } from "react-dom/client";
 import { renderToString } from "react-dom/server";
 import { expect, expectTypeOf, onTestFinished, test } from "vitest";
 
-import { newSession, openWindow } from "./support.js";
+import { AGENT, newSession, openWindow } from "./support.js";
 
 function Goal(): ReactNode {
   return useProjection("goal", (goal) => goal?.goal.objective);
@@ -132,4 +144,44 @@ test("hooks render to a string too", async () => {
     </SessionProvider>
   );
   expect(renderToString(page)).toBe("Ship it");
+});
+
+test("a chat prompts, answers, chooses and outlasts its adapter", async () => {
+  const adapter = await openWindow({ agent: AGENT, holdPermissions: true });
+  function Chat(): ReactNode {
+    const { flow, prompt, prompting, answer } = useChat();
+    const [asking] = usePermissions();
+    const shown = {
+      kinds: flow.map((entry) => entry.kind),
+      prompting,
+      asking: asking?.call.title ?? null,
+      model: useOptions().find(({ id }) => id === "model")?.currentValue,
+      mode: useModes()?.currentModeId,
+      hasHelp: useCommands().some(({ name }) => name === "help"),
+      titles: useSessionList(adapter).sessions?.map(({ title }) => title),
+      isDead: useAdapterError(adapter) !== undefined,
+    };
+    const act = () => void (asking ? answer(asking, "yes") : prompt("ask edit Write"));
+    return <button onClick={act}>{JSON.stringify(shown)}</button>;
+  }
+  const session = await newSession(adapter);
+  const { element } = mount(session, <Chat />);
+  const shown = () => expect.poll(() => JSON.parse(element.textContent) as unknown);
+  await shown().toMatchObject({ kinds: [], model: "small", mode: "default", hasHelp: true });
+
+  element.querySelector("button")?.click();
+  await shown().toMatchObject({ asking: "Write", prompting: true });
+  element.querySelector("button")?.click();
+  const kinds = ["message", "tool", "permission", "message"];
+  await shown().toMatchObject({ kinds, asking: null, prompting: false });
+
+  await session.setOption("model", "large");
+  await session.setMode("edit");
+  await adapter.renameSession(session.id, "Named");
+  await shown().toMatchObject({ model: "large", mode: "edit", titles: ["Named"] });
+
+  process.kill(adapter.pid, "SIGKILL");
+  await shown().toMatchObject({ isDead: true });
+  await adapter.restart();
+  await shown().toMatchObject({ isDead: false, kinds });
 });

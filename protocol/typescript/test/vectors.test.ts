@@ -3,10 +3,13 @@ import { readFileSync } from "node:fs";
 
 import { describe, expect, test } from "vitest";
 
+import { Controls } from "../src/controls.js";
 import { Flow } from "../src/flow.js";
 import type { HistoryPage, ProjectionFrame, Projections, SessionEvent } from "../src/generated.js";
+import { blocks, type Fields } from "../src/json.js";
 import { type Frame, Mirror } from "../src/mirror.js";
 import { type CommandNode, viewCommand } from "../src/nodes.js";
+import { ReplyText } from "../src/reply.js";
 import { ValueStore } from "../src/values.js";
 
 function eachCase<Case>(file: string, check: (vector: Case) => void): void {
@@ -31,6 +34,50 @@ eachCase("values", ({ steps, values }: { steps: ValueStep[]; values: object }) =
 
 eachCase("flow", ({ events, nodes }: { events: SessionEvent[]; nodes: object[] }) => {
   expect(new Flow(events).nodes).toEqual(nodes.map((node) => ({ truncated: false, ...node })));
+});
+
+function namedFields(entries: unknown, wanted: unknown): Fields[] {
+  return blocks(entries).map((entry, index) => {
+    const named = Object.entries(blocks(wanted)[index] ?? {}).map(([name, want]) => [
+      name,
+      name === "nodes" ? namedFields(entry.nodes, want) : (entry[name] ?? null),
+    ]);
+    return Object.fromEntries(named) as Fields;
+  });
+}
+
+interface OverlayCase {
+  events: SessionEvent[];
+  answerable?: string[];
+  terminals?: Record<string, string>;
+  flow: Fields[];
+}
+
+eachCase("overlay", ({ events, answerable = [], terminals = {}, flow }: OverlayCase) => {
+  const mirror = new Mirror();
+  mirror.addTail({ events, hasMore: false });
+  const read = () =>
+    mirror.overlay.flow(mirror.flow.nodes, {
+      isAnswerable: (id) => answerable.includes(id),
+      terminalOutput: (id) => terminals[id],
+    });
+  expect(namedFields(read(), flow)).toEqual(flow);
+  expect(read()).toBe(read());
+});
+
+eachCase("controls", (vector: { steps: ({ reply: Fields } | { update: Fields })[] }) => {
+  const controls = new Controls();
+  for (const step of vector.steps) {
+    if ("reply" in step) controls.addReply(step.reply);
+    else controls.addUpdate(step.update);
+  }
+  expect(vector).toEqual({ ...vector, ...controls, modes: controls.modes ?? null });
+});
+
+eachCase("reply", ({ updates, text }: { updates: Fields[]; text: string }) => {
+  const said = new ReplyText();
+  for (const update of updates) said.add(update);
+  expect(said.toString()).toBe(text);
 });
 
 type MirrorStep =
