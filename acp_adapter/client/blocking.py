@@ -82,9 +82,11 @@ class Session(_Facade):
 
     call = _blocking(client.Session.call)
     close = _blocking(client.Session.close)
+    diff = _blocking(client.Session.diff)
     execute = _blocking(client.Session.execute)
     load_back_to = _blocking(client.Session.load_back_to)
     load_older = _blocking(client.Session.load_older)
+    rewind = _blocking(client.Session.rewind)
     set_mode = _blocking(client.Session.set_mode)
     set_option = _blocking(client.Session.set_option)
 

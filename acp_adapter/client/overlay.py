@@ -8,7 +8,7 @@ from typing import Any, Literal, TypeAlias
 from acp_projections.nodes import MessageNode, Node, ToolNode
 from acp_projections.subagents import call_id_of, unwrapped
 from acp_projections.tool_call import OUTPUT_DELTAS, TOOL_UPDATES
-from acp_projections.transcript import Event
+from acp_projections.transcript import Event, Transcript
 from acp_wire.codec import Json, as_object, as_objects, as_text
 
 LIVE_OUTPUT_CHARS = 100_000
@@ -88,7 +88,7 @@ class Overlay:
         self._outputs, self._terminal_ids = old._outputs, old._terminal_ids
 
     def flow(
-        self, nodes: Sequence[Node], answerable: Container[str], terminals: Mapping[str, str]
+        self, transcript: Transcript, answerable: Container[str], terminals: Mapping[str, str]
     ) -> list[FlowEntry]:
         """`terminals` has the output of those that this client runs."""
         entries: list[FlowEntry] = []
@@ -97,8 +97,9 @@ class Overlay:
             if node.status == "pending" and node.id in answerable
             else node
             for node in self.permissions.values()
+            if transcript.stands(node.seq)
         )
-        for node in self._completed(nodes, None, terminals):
+        for node in self._completed(transcript.nodes, None, terminals):
             is_last = isinstance(node, MessageNode) and node.status == "streaming"
             while due and (is_last or due[0].seq < node.seq):
                 entries.append(due.popleft())

@@ -15,7 +15,7 @@ from acp_adapter.client.prompt import Prompt
 from acp_adapter.client.reply import Reply
 from acp_projections.nodes import CommandNode, Node
 from acp_wire.acp import text_block
-from acp_wire.codec import Json
+from acp_wire.codec import Json, as_object
 
 
 class UnknownCommand(ValueError):
@@ -57,7 +57,7 @@ class Session:
     def flow(self) -> list[FlowEntry]:
         """`nodes` with permission requests, live shell output, and subagents under their calls."""
         terminals = self._connection.requests.terminals.outputs
-        return self._mirror.overlay.flow(self.nodes, self._permissions.waiting, terminals)
+        return self._mirror.overlay.flow(self._mirror.flow, self._permissions.waiting, terminals)
 
     @property
     def options(self) -> list[Json]:
@@ -142,6 +142,15 @@ class Session:
                 await self.load_older()
             else:
                 await self._follower.wait()
+
+    async def diff(self, turn: int | None = None, path: str | None = None) -> Json:
+        """What the session's turns changed on disk, or one turn, or in one file."""
+        return as_object(await self.call("session.diff", turn=turn, path=path))
+
+    async def rewind(self, turn: int, *, files: bool = True, force: bool = False) -> None:
+        """Take the conversation and the files back to just before that turn."""
+        await self.call("session.rewind", turn=turn, files=files, force=force)
+        await self._follower.catch_up()
 
     async def load_older(self, max_messages: int = 50) -> None:
         """Put the page before the oldest one in front of `nodes`."""

@@ -49,8 +49,12 @@ class Transcript:
             map(self._with_work, self._nodes.values()) if self._children else self._nodes.values()
         )
         if self._dropped:
-            nodes = (node for node in nodes if not is_dropped(node.seq, self._dropped))
+            nodes = (node for node in nodes if self.stands(node.seq))
         return [*nodes, *self._open_node("streaming")]
+
+    def stands(self, seq: int) -> bool:
+        """Whether no rewind has dropped that event."""
+        return not is_dropped(seq, self._dropped)
 
     def command(self, command_id: str) -> CommandNode | None:
         """The node of a command, if any event of it has been seen."""

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 import sys
 
 import anyio
@@ -167,6 +168,22 @@ async def test_a_terminal_is_limited_killed_and_released(start_adapter):
         await ask("kill", **id)
         assert await ask("wait_for_exit", **id) == {"exitCode": None, "signal": "SIGKILL"}
         assert [await ask("release", **id), await ask("output", **id)] == [{}, None]
+
+
+async def test_a_turn_is_diffed_and_rewound_from_its_prompt(start_adapter, tmp_path):
+    subprocess.run(["git", "init", "-q", folder := tmp_path / "project"], check=True)
+    async with start_adapter(agent=V2) as adapter:
+        session = await adapter.new_session(folder)
+        await session.prompt("ask edit Write\nwrite a.txt Hello")
+        [file] = (await session.diff())["files"]
+        assert (file["path"], file["newText"]) == ("a.txt", "Hello")
+
+        (folder / "a.txt").write_text("Mine")
+        with pytest.raises(RpcError, match=r"a\.txt"):
+            await session.rewind(session.flow[0].turn)
+        await session.rewind(session.flow[0].turn, force=True)
+        assert [entry.role for entry in session.flow] == ["notice"]
+    assert not (folder / "a.txt").exists()
 
 
 async def test_stderr_comes_by_the_line_also_from_an_adapter_that_does_not_start(start_adapter):

@@ -67,7 +67,7 @@ def test_overlay(case):
     mirror = Mirror()
     mirror.add_tail({"events": case["events"], "hasMore": False})
     local = case.get("answerable", []), case.get("terminals", {})
-    flow = mirror.overlay.flow(mirror.flow.nodes, *local)
+    flow = mirror.overlay.flow(mirror.flow, *local)
     assert named_fields(flow, case["flow"]) == case["flow"]
 
 

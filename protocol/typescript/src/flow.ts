@@ -26,8 +26,13 @@ export class Flow {
 
   /** Oldest first. A message that is still streaming comes last, where it will settle. */
   get nodes(): readonly FlowNode[] {
-    const stands = ({ seq }: FlowNode) => !this.#dropped.some(([a, b]) => a <= seq && seq <= b);
-    return (this.#snapshot ??= this.#nodes.filter(stands).concat(this.#open ?? []));
+    this.#snapshot ??= this.#nodes.filter(({ seq }) => this.stands(seq)).concat(this.#open ?? []);
+    return this.#snapshot;
+  }
+
+  /** Whether no rewind has dropped that event. */
+  stands(seq: number): boolean {
+    return !this.#dropped.some(([first, last]) => first <= seq && seq <= last);
   }
 
   /** The node of a command, if any event of it has been seen. */

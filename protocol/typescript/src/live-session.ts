@@ -5,7 +5,7 @@ import type {
 } from "@agentclientprotocol/sdk";
 
 import type { Controls } from "./controls.js";
-import type { HistoryPage, Methods } from "./generated.js";
+import type { DiffParams, DiffResult, HistoryPage, RewindParams, Methods } from "./generated.js";
 import { type Fields, fields, text } from "./json.js";
 import { Listeners } from "./listeners.js";
 import { type Frame, Mirror } from "./mirror.js";
@@ -66,7 +66,7 @@ export class LiveSession implements Session {
   }
 
   get flow(): readonly FlowEntry[] {
-    return (this.#flow ??= this.#mirror.overlay.flow(this.nodes, {
+    return (this.#flow ??= this.#mirror.overlay.flow(this.#mirror.flow, {
       isAnswerable: (id) => this.#held.has(id),
       terminalOutput: (id) => this.host.terminalOutput(id),
     }));
@@ -153,6 +153,15 @@ export class LiveSession implements Session {
       if (this.hasMore && this.#mirror.firstSeq > startSeq) await this.loadOlder();
       else await this.#nextChange();
     }
+  }
+
+  diff(params: Omit<DiffParams, "sessionId"> = {}): Promise<DiffResult> {
+    return this.host.call("session.diff", { ...params, sessionId: this.id });
+  }
+
+  async rewind(turn: number, params: Pick<RewindParams, "files" | "force"> = {}): Promise<void> {
+    await this.host.call("session.rewind", { ...params, sessionId: this.id, turn });
+    await this.#catchUp();
   }
 
   async loadOlder(maxMessages?: number): Promise<void> {

@@ -1,5 +1,6 @@
 import type { PermissionOption } from "@agentclientprotocol/sdk";
 
+import type { Flow } from "./flow.js";
 import type { SessionEvent } from "./generated.js";
 import { blocks, type Fields, fields, text } from "./json.js";
 import type { FlowEntry, FlowNode, PermissionNode, ToolNode } from "./nodes.js";
@@ -76,13 +77,14 @@ export class Overlay {
   }
 
   /** What has not changed keeps its identity, the list included. */
-  flow(nodes: readonly FlowNode[], local: Local): readonly FlowEntry[] {
+  flow(transcript: Flow, local: Local): readonly FlowEntry[] {
     const entries: FlowEntry[] = [];
-    const due = [...this.permissions.values()].reverse().map((node) => {
+    const standing = [...this.permissions.values()].filter(({ seq }) => transcript.stands(seq));
+    const due = standing.reverse().map((node) => {
       const answerable = node.status === "pending" && local.isAnswerable(node.id);
       return answerable ? this.#changed(node, { answerable }) : node;
     });
-    for (const node of this.#completed(nodes, null, local)) {
+    for (const node of this.#completed(transcript.nodes, null, local)) {
       const before = node.kind === "message" && node.status === "streaming" ? Infinity : node.seq;
       while ((due.at(-1)?.seq ?? Infinity) < before) entries.push(...due.splice(-1));
       entries.push(node);

@@ -1,4 +1,8 @@
 /** Logging in, prompting, answering the agent, and going on after the adapter's death. */
+import { execFileSync } from "node:child_process";
+import { existsSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+
 import type { Session } from "acp-adapter-client";
 import { spawnAdapter, type SpawnedAdapter, type SpawnOptions } from "acp-adapter-client/node";
 import { expect, onTestFinished, test, vi } from "vitest";
@@ -165,6 +169,22 @@ test("a terminal's output shows while it runs, and it is limited, killed and rel
   expect(await ask(session, "terminal/wait_for_exit", id)).toMatchObject({ signal: "SIGKILL" });
   await ask(session, "terminal/release", id);
   expect(await ask(session, "terminal/output", id)).toMatchObject({ code: -32002 });
+});
+
+test("a turn is diffed and rewound", async () => {
+  const cwd = scratchFolder();
+  execFileSync("git", ["init", "-q", cwd]);
+  const session = await (await start({ agent: V2 })).newSession({ cwd });
+  await session.prompt("ask edit Write\nwrite a.txt Hello");
+  expect((await session.diff({ turn: 1 })).files).toMatchObject([
+    { path: "a.txt", newText: "Hello" },
+  ]);
+
+  writeFileSync(join(cwd, "a.txt"), "Mine");
+  await expect(session.rewind(1)).rejects.toMatchObject({ code: 409 });
+  await session.rewind(1, { force: true });
+  expect(session.flow).toMatchObject([{ role: "notice" }]);
+  expect(existsSync(join(cwd, "a.txt"))).toBe(false);
 });
 
 test("stderr comes by the line", async () => {

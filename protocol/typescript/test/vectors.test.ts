@@ -57,7 +57,7 @@ eachCase("overlay", ({ events, answerable = [], terminals = {}, flow }: OverlayC
   const mirror = new Mirror();
   mirror.addTail({ events, hasMore: false });
   const read = () =>
-    mirror.overlay.flow(mirror.flow.nodes, {
+    mirror.overlay.flow(mirror.flow, {
       isAnswerable: (id) => answerable.includes(id),
       terminalOutput: (id) => terminals[id],
     });
