@@ -88,6 +88,7 @@ class AgentConnection:
         self.initialized: Json = {}
         """The agent's reply to `initialize`."""
         self.has_opened_session = False
+        """Since its last logout."""
         self.codec = AgentCodec()
         self.sessions: dict[str, RoutedSession] = {}
         self.decoders: dict[RoutedSession, Decoder] = {}
@@ -96,6 +97,8 @@ class AgentConnection:
         self.gone = anyio.Event()
         self.is_retired = False
         """It has ignored a cancel. It gets no new sessions, and is stopped after its last turn."""
+        self.was_idle = False
+        """It was stopped for that."""
         self.is_paused = False
         """Its output is not being read, through no fault of its own."""
         self.tasks: TaskGroup = anyio.create_task_group()
@@ -107,6 +110,7 @@ class AgentConnection:
         self._grace = EXIT_SECONDS
         self._failure: AgentFailure | None = None
         self._closed_ids: set[str] = set()
+        self._children: set[str] = set()
         self._closing: dict[str, anyio.Event] = {}
         self._latest: RoutedSession | None = None
         self._head = b"\n"
@@ -222,13 +226,18 @@ class AgentConnection:
     def stop(self) -> None:
         self._ending.set()
 
-    def idle_seconds(self) -> float:
+    def note_use(self) -> None:
+        self._idle_since, self._sent = anyio.current_time(), self.peer.output.sent
+
+    def stop_if_idle(self, seconds: float) -> None:
         """For a caller that asks regularly."""
         peer, sessions = self.peer, self.sessions.values()
         is_busy = peer.is_busy or any(decoder.has_work for decoder in self.decoders.values())
         if is_busy or peer.output.sent != self._sent or any(s.needs_process for s in sessions):
-            self._idle_since, self._sent = anyio.current_time(), peer.output.sent
-        return anyio.current_time() - self._idle_since
+            self.note_use()
+        elif self.alive and anyio.current_time() - self._idle_since >= seconds:
+            self.was_idle = True
+            self.stop()
 
     def retire(self, culprit: RoutedSession) -> None:
         self.is_retired, culprit.in_turn = True, False
@@ -404,12 +413,15 @@ class AgentConnection:
             return None
         if not any(session.has_child(id) for session in self.sessions.values()):
             self.end_batch()
-        return next((s for s in self.sessions.values() if s.has_child(id)), None)
+        if ancestor := next((s for s in self.sessions.values() if s.has_child(id)), None):
+            self._children.add(id)  # it may outlive that session's use of this agent
+        return ancestor
 
     def _parent_of(self, id: str) -> RoutedSession | None:
         """Some subagents ask under ids never announced. With one turn running, it is theirs."""
         running = [session for session in self.sessions.values() if session.in_turn]
-        is_unknown = not (id in self._closed_ids or self._opening or self.is_retired)
+        is_known = id in self._closed_ids or id in self._children
+        is_unknown = not (is_known or self._opening or self.is_retired)
         return running[0] if is_unknown and len(running) == 1 else None
 
     def _switch_session(self, session: RoutedSession) -> None:

@@ -159,8 +159,8 @@ async def try_session(agent: Agent, params: Json, store: AsyncStore) -> None:
             id = (await connection.new_session(params))["sessionId"]
             connection.add(id, _Reader())
         connection.close_session(id)
-        await connection.until_closed(id)
         await keep_out_of_list(connection, id, store)
+        await connection.until_closed(id)
         return
     raise RpcError(INTERNAL_ERROR, f"It opened no session in {REOPEN_SECONDS} s.")
 

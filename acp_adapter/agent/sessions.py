@@ -75,7 +75,7 @@ class AgentSession:
         self.id = id
         self.binding = binding
         self.opening_reply: Json = {}
-        self.in_turn = self.is_bound = self.is_closed = False
+        self.in_turn = self.is_bound = self.was_opened = self.is_closed = False
         self.commands: Json | None = None
         """Its last list of them."""
         self.parked_calls: set[str] | None = None
@@ -288,7 +288,8 @@ class AgentSessions:
 
     def park_current(self, settings: Json) -> None:
         """Keep it for the agent's return. `settings` are those in force, as a reply has them."""
-        if session := self.current:
+        session = self.current
+        if session and session.is_usable and session.is_bound and session.was_opened:
             calls = self._log.work.get("continuing", [])
             session.parked_calls = {c["callId"] for c in calls if c["binding"] == session.binding}
             session.opening_reply, self.current = settings, None
@@ -409,12 +410,12 @@ class AgentSessions:
         session.connection.add(session.id, session)
 
     def _opened(self, session: AgentSession, reply: Json, was_loaded: bool = False) -> None:
-        session.opening_reply, name, entry = (
-            reply,
-            session.connection.name,
-            session.connection.entry,
+        name, entry = session.connection.name, session.connection.entry
+        was_parked = session.was_opened
+        session.opening_reply, session.was_opened = reply, True
+        session.deliver(
+            on.AgentSessionOpened(session.binding, name, reply, was_loaded, entry, was_parked)
         )
-        session.deliver(on.AgentSessionOpened(session.binding, name, reply, was_loaded, entry))
 
 
 async def keep_out_of_list(connection: AgentConnection, id: str, store: AsyncStore) -> None:

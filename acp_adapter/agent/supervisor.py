@@ -110,6 +110,7 @@ class Agent:
             await start.done.wait()
         if not isinstance(start.outcome, AgentConnection):
             raise start.outcome or AgentFailure("The agent did not start.")
+        start.outcome.note_use()  # the caller may wait for the store before it sends anything
         return start.outcome
 
     async def request(self, call: Call) -> Any:
@@ -119,6 +120,8 @@ class Agent:
         result = await connection.request(call.method, call.params, call)
         if call.method in ("authenticate", "logout"):
             self._setup.pop("login", None)
+        if call.method == "logout":
+            connection.has_opened_session = False
         if call.method == "authenticate":
             self._setup["login"] = call
         elif call.method in ("providers/set", "providers/disable"):
@@ -132,8 +135,8 @@ class Agent:
 
     def stop_if_idle(self, seconds: float) -> None:
         for connection in self._connections:
-            if connection.initialized and connection.idle_seconds() >= seconds:
-                connection.stop()
+            if connection.initialized:
+                connection.stop_if_idle(seconds)
 
     async def stop(self) -> None:
         self._stopped = True

@@ -23,6 +23,7 @@ class AgentChoice:
         self._log = log
         self._own: str | None = "" if is_forced else None
         """With a forced default, only a choice that was made in this window counts."""
+        self._engaged: Agent | None = None
 
     @property
     def agent(self) -> Agent | None:
@@ -32,6 +33,16 @@ class AgentChoice:
         instead = ", so the default one serves it" if self._agents.default else ""
         self._log.faults.report(f"{_GONE.format(name)}{instead}.")
         return self._agents.default
+
+    @property
+    def has_changed(self) -> bool:
+        """Whether another agent than the chosen one was last engaged, even if it has died."""
+        return self._engaged is not None and self._engaged is not self.agent
+
+    def engage(self) -> Agent | None:
+        """Note that the chosen agent opens the session's next agent session."""
+        self._engaged = self._agents.in_use = self.agent
+        return self._engaged
 
     @property
     def name(self) -> str | None:

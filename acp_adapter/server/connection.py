@@ -11,6 +11,7 @@ from acp_adapter.agent.own_sessions import OwnSessions
 from acp_adapter.agent.pool import Agents
 from acp_adapter.config import AgentEntry
 from acp_adapter.rpc.peer import Call, Peer
+from acp_adapter.server.agent_choice import AgentChoice
 from acp_adapter.server.agent_requests import rejection
 from acp_adapter.server.catalog import Catalog
 from acp_adapter.server.context_windows import ContextWindows
@@ -67,7 +68,7 @@ class ClientConnection:
             session = self.sessions[log.session_id] = OpenSession(
                 self.logs.retain(log),
                 self.agents,
-                self.options.is_forced,
+                self.choice(log),
                 params or {"cwd": log.snapshot.info.cwd, "mcpServers": []},
                 self.peer,
                 self.handshake,
@@ -77,6 +78,10 @@ class ClientConnection:
             if self._is_ending:
                 session.dispatch(on.Shutdown())
         return self.sessions[log.session_id]
+
+    def choice(self, log: AsyncLog) -> AgentChoice:
+        session = self.sessions.get(log.session_id)
+        return session.choice if session else AgentChoice(self.agents, log, self.options.is_forced)
 
     def parent_of(self, id: str) -> OpenSession | None:
         """The open session of which this is a child session, if it is one."""

@@ -40,7 +40,7 @@ class EditorView:
         log: AsyncLog,
         editor: Peer,
         handshake: Handshake,
-        settings: Callable[[], Settings],
+        settings: Callable[[], Settings | None],
         choice: AgentChoice,
         tasks: TaskGroup,
     ) -> None:
@@ -51,7 +51,8 @@ class EditorView:
         self._plans = PlanView()
         self._editor = editor
         self._handshake = handshake
-        self._settings = settings
+        self._live_settings = settings
+        self._kept_settings = Settings()
         self._choice = choice
         self._shown_choice = choice.name
         self._tasks = tasks
@@ -105,7 +106,19 @@ class EditorView:
         if self.feed is not None:
             await self.feed.room()
 
+    def forget_agent(self) -> None:
+        """Another agent takes over."""
+        self._kept_settings = Settings()
+        self.offer_commands(None)
+
     # Settings.
+
+    def keep_settings(self, settings: Settings) -> None:
+        """Those of an agent that was stopped for being idle, whose menus must stay."""
+        self._kept_settings = settings
+
+    def _settings(self) -> Settings:
+        return self._live_settings() or self._kept_settings
 
     def opening_reply(self, agents: Json) -> Json:
         """The agent's own reply, with the values that are in force now."""

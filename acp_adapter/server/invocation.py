@@ -151,7 +151,7 @@ class Invocation:
         return self.last_reply
 
     def agents(self) -> dict[str, bool]:
-        choice = self._request.client.session(self._log).choice
+        choice = self._request.client.choice(self._log)
         return {name: name == choice.name for name in choice.names()}
 
     async def use_agent(self, name: str) -> None:

@@ -16,7 +16,7 @@ from acp_adapter.agent import capabilities, handover
 from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.pool import Agents
 from acp_adapter.agent.sessions import AgentSession, AgentSessions
-from acp_adapter.agent.supervisor import Handshake
+from acp_adapter.agent.supervisor import Agent, Handshake
 from acp_adapter.plugin import Outcome
 from acp_adapter.rpc.peer import Call, Peer
 from acp_adapter.server.agent_choice import AgentChoice
@@ -33,7 +33,7 @@ from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
 from acp_adapter.session.machine import Machine
 from acp_adapter.session.recorder import user_message
 from acp_adapter.session.settings import Settings
-from acp_adapter.session.states import TurnState
+from acp_adapter.session.states import USABLE, TurnState
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
 from acp_projections import event_types as types
@@ -58,7 +58,7 @@ class OpenSession:
         self,
         log: AsyncLog,
         agents: Agents,
-        is_forced: bool,
+        choice: AgentChoice,
         params: Json,
         editor: Peer,
         handshake: Handshake,
@@ -67,12 +67,10 @@ class OpenSession:
     ) -> None:
         self.log = log
         self.agent_sessions = AgentSessions(log, self, params)
-        self.choice = AgentChoice(agents, log, is_forced)
+        self.choice = choice
         hooked = log.plugins.has_update_hook, lambda: any(hooks.due_at_turn_end(log))
         self.machine = Machine(bool(self.choice.agent), log.last_seq < 0, agents.describe, *hooked)
-        self.view = EditorView(
-            log, editor, handshake, lambda: self.machine.settings, self.choice, tasks
-        )
+        self.view = EditorView(log, editor, handshake, self._agents_settings, self.choice, tasks)
         self.prompt_keys = PromptKeys(log)
         self.opening = anyio.Lock(fast_acquire=True)
         """Held by a load or a resume."""
@@ -97,6 +95,9 @@ class OpenSession:
     @property
     def current(self) -> AgentSession | None:
         return self.agent_sessions.current
+
+    def _agents_settings(self) -> Settings | None:
+        return self.machine.settings if self.machine.agent else None
 
     # The machine.
 
@@ -170,16 +171,19 @@ class OpenSession:
                 self._cancel_timer.cancel()
                 self.log.claim = None
                 self.log.store.release(claim.lease)
-                if self._is_replaced(current):
+                if self.choice.has_changed:
                     self._tasks.start_soon(self._open_chosen_agent)
             case do.OpenAgentSession(avoid):
-                self._open_job = self._start(lambda: self._open_agent_session(avoid), on.OpenFailed)
+                if self.choice.has_changed:
+                    self.view.forget_agent()
+                opening = partial(self._open_agent_session, self.choice.engage(), avoid)
+                self._open_job = self._start(opening, on.OpenFailed)
             case do.CloseAgentSession():
                 self._open_job.cancel()
-                if self._is_replaced(current):
-                    self.view.offer_commands(None)
-                    if current and current.is_usable and current.is_bound and current.opening_reply:
-                        self.agent_sessions.park_current(settings.as_opening())
+                if self.choice.has_changed:
+                    self.agent_sessions.park_current(settings.as_opening())
+                was_idle = current and current.connection.was_idle
+                self.view.keep_settings(settings if was_idle else Settings())
                 self.agent_sessions.close_current()
                 self.view.tell(self.view.encoder.agent_gone)
             case do.SendPrompt(params, message_id) if current:
@@ -324,25 +328,24 @@ class OpenSession:
         await hooks.end_turn(self.log, cast(Claim, self.log.claim), outcome)
         return on.TurnFinished()
 
-    async def _open_agent_session(self, avoid: str | None) -> on.Input:
-        if agent := self.choice.agent:
-            self._agents.in_use = agent
+    async def _open_agent_session(self, agent: Agent | None, avoid: str | None) -> on.Input:
+        if agent:
             await self.agent_sessions.open(agent, avoid)
         return on.Restored()
 
     def _check_agent_session(self, holds_binding: bool = True) -> None:
         current, self.machine.has_agent = self.current, bool(self.choice.agent)
-        if self._is_replaced(current) or (current and not (current.is_usable and holds_binding)):
+        has_changed = self.choice.has_changed
+        if has_changed and self.machine.agent_state not in USABLE:
+            self.dispatch(on.AgentUnwanted())  # the old one may never finish opening
+        elif has_changed or (current and not (current.is_usable and holds_binding)):
             self.dispatch(on.Outdated())
-
-    def _is_replaced(self, current: AgentSession | None) -> bool:
-        """Whether the session has chosen another agent than this one."""
-        return bool(current and self._agents.get(current.connection.entry) is not self.choice.agent)
 
     async def _open_chosen_agent(self) -> None:
         """So that the editor gets its commands and options. The next prompt reports a failure."""
         with suppress(RpcError):
             await self.agent_session(Call(None, "", None))
+        self.view.show_settings(told=False)
 
     # For the methods and the commands.
 

@@ -50,11 +50,13 @@ async def new(request: Request, params: acp.NewSessionParams) -> Json:
     if client.agent is None:
         session, reply = await open_session(), {}
     else:
+        client.agents.in_use = client.agent  # if it asks for a login, the answer is its own
         with call.withdrawable():
             connection = await client.agent.connection()
         with connection.keeping_early_messages():
             reply = await connection.new_session(opening, call)
             session = await open_session()
+            session.choice.engage()
             session.agent_sessions.adopt_new(connection, reply)
         await keep_out_of_list(connection, reply["sessionId"], client.logs.store)
     session.view.show_commands(unless_offered=True)
@@ -160,7 +162,8 @@ async def _attach(
 ) -> None:
     """The agent opens its session while the log is replayed.
 
-    A load fails only for want of a login, or if the agent refuses the system prompt.
+    A load fails only if the agent refuses the system prompt, or for want of a login that the editor
+    can offer. It knows only the default agent's, and `/agent` needs the session open.
     """
     done, errors, agent = anyio.Event(), list[RpcError](), session.choice.agent
 
@@ -177,7 +180,8 @@ async def _attach(
     await meanwhile()
     with anyio.move_on_after(_ATTACH_SECONDS):
         await done.wait()
-    fatal = (AUTH_REQUIRED, *[INVALID_PARAMS] * bool(request.call.params.get("systemPrompt")))
+    fatal = [AUTH_REQUIRED] * (agent is request.client.agent)
+    fatal += [INVALID_PARAMS] * bool(request.call.params.get("systemPrompt"))
     if errors and errors[0].code in fatal:
         raise errors[0]
 

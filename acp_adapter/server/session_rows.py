@@ -57,18 +57,19 @@ async def status(request: Request, params: SessionRef) -> Json:
 async def options(request: Request, params: acp.OptionsParams) -> Any:
     """Passed on without opening anything. A log stands for the agent's session that it resumes."""
     client, id = request.client, params.get("sessionId")
-    if client.agent is None or id is None:
+    if (agent := client.agent) is None or id is None:
         return await forward.request(request)
     if not (client.own_sessions and await client.own_sessions.find(id, params["cwd"])):
-        connection = await client.agent.connection()
         async with client.logs.using(id) as log:
+            agent = client.choice(log).agent or agent
             bindings, inherited = log.state(BINDINGS.key).values(), log.snapshot.info.inherited
+        connection = await agent.connection()
         own = [b for b in bindings if connection.may_resume(b) and b["seq"] >= inherited]
         best = max((b for b in own if is_this_machine(b["machine"])), key=advance_of, default=None)
         asked = {key: value for key, value in request.call.params.items() if key != "sessionId"}
         request.call.params = asked | ({"sessionId": best["agentSession"]} if best else {})
     request.admission.close()
-    return await client.agent.request(request.call)
+    return await agent.request(request.call)
 
 
 def _set_archived(log: EventLog, archived: bool) -> None:

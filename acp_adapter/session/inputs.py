@@ -182,6 +182,8 @@ class AgentSessionOpened(NamedTuple):
     reply: Json
     was_loaded: bool = False
     entry: str = ""
+    was_parked: bool = False
+    """The agent has had it open all along, so its running totals go on."""
 
 
 class Restored(NamedTuple):

@@ -67,7 +67,8 @@ class Machine:
         self._agent_name = self._entry = ""
         self._is_outdated = self._may_replay = False
         self._choosing: on.Chooser | None = None
-        self._reported: set[str] = set()
+        self._reported: set[tuple[str, str]] = set()
+        """The bindings that have reported their usage or their cost since they were opened."""
         self._failures = 0
         self._suspect: str | None = None
         """The binding that kept failing, until another has done better."""
@@ -345,7 +346,9 @@ class Machine:
     def take_opening(self, opened: on.AgentSessionOpened) -> None:
         self.attach(opened)
         self.settings.take_opening(opened.reply)
-        self._may_replay, self._reported = opened.was_loaded, set()
+        self._may_replay = opened.was_loaded
+        if not opened.was_parked:
+            self._reported -= {(opened.binding, "usage"), (opened.binding, "cost")}
         self._view_agent()
 
     def show_restored(self, _: on.Restored) -> None:
@@ -425,8 +428,8 @@ class Machine:
         data[member] = report
         if self._entry:
             data["entry"] = self._entry
-        if member not in self._reported:
-            self._reported.add(member)
+        if (reported := (self._recorder.binding, member)) not in self._reported:
+            self._reported.add(reported)
             data["first"] = True
         return [types.AGENT_USAGE(data)]
 

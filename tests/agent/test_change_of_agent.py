@@ -20,7 +20,7 @@ def store(tmp_path):
 def window(start, store, tmp_path):
     """Opens a window whose config has these entries: options of the scripted agent, or a table."""
 
-    def open_window(*flags, agent=None, **entries):
+    def open_window(*flags, agent=None, can=None, **entries):
         lines = []
         for name, entry in entries.items():
             table = entry if isinstance(entry, dict) else {"command": [*SCRIPTED_AGENT, *entry]}
@@ -29,7 +29,7 @@ def window(start, store, tmp_path):
         (config := tmp_path / "config.toml").write_text("\n".join(lines))
         command = adapter_command(store, agent=agent, flags=["--config", config, *flags])
         editor = start(command, env={"PATH": os.defpath})
-        editor.initialize()
+        editor.initialize(can)
         return editor
 
     return open_window
@@ -84,12 +84,8 @@ def test_the_menu_commands_and_options_follow_the_agent_in_every_window(window):
 
     def choose(name):
         reply = session.call("session/set_config_option", configId=MENU, value=name)
-        until(lambda: {"a": "one", "b": "two"}[name] in commands())
+        until(lambda: {"a": "one", "b": "two"}[name] in commands_of(session))
         return options_of(reply)
-
-    def commands():
-        listed = session.updates("available_commands_update")[-1]["availableCommands"]
-        return {command["name"] for command in listed}
 
     options = choose("b")
     assert (options[MENU], options["model"], "collaboration_mode" in options) == (
@@ -97,7 +93,7 @@ def test_the_menu_commands_and_options_follow_the_agent_in_every_window(window):
         "small",
         True,
     )
-    assert "one" not in commands()
+    assert "one" not in commands_of(session)
     second.wait_until(lambda: watched.updates("config_option_update"))
     assert options_of(watched.updates("config_option_update")[-1])[MENU] == "b"
     assert served_by(watched) == "B"
@@ -223,3 +219,129 @@ def test_an_idle_agent_is_stopped_unless_that_would_lose_something(window, tmp_p
         until(lambda: not is_running(pid))
     assert (session.prompt("pid") == pid) == (keeps != "nothing")
     assert not session.notices()
+
+
+def commands_of(session):
+    listed = session.updates("available_commands_update")[-1]["availableCommands"]
+    return {command["name"] for command in listed}
+
+
+def received(record, method):
+    messages = (json.loads(line)["message"] for line in record.read_text().splitlines())
+    return [message for message in messages if message.get("method") == method]
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_the_commands_of_an_agent_that_died_go_with_the_change(window, tmp_path, when):
+    entries = {"a": named("A", "--commands", "one"), "b": named("B", "--plan", "option")}
+    session = window("--agent", "a", **entries).new()
+    turn = session.hold_turn(then=f"wait {tmp_path}/go\ncrash")
+
+    if when == "after":
+        session.command("/agent b")
+    (tmp_path / "go").touch()
+    assert "error" in session.editor.response(turn)
+    if when == "before":
+        session.command("/agent b")
+
+    until(lambda: "collaboration_mode" in options_of(session.updates("config_option_update")[-1]))
+    assert "one" not in commands_of(session)
+
+
+def test_a_change_does_not_wait_for_an_old_agent_that_hangs(window):
+    hangs = {"command": [sys.executable, "-c", "import sys; sys.stdin.read()"]}
+    session = window("--agent", "a", a=named("A"), b=named("B")).new()
+    session.prompt("/agent b")
+    session.editor.close()
+    session = window("--agent", "a", a=named("A"), b=hangs).session(session)
+    waiting = session.start("session/set_mode", modeId="edit")
+
+    session.call("session/set_config_option", configId=MENU, value="a")
+
+    session.editor.result(waiting)
+    assert served_by(session) == "A"
+
+
+def test_the_options_of_an_agent_outlast_its_idle_stop(window, tmp_path):
+    resumes = named("A", "--can", "resume", "--state", tmp_path / "state")
+    session = window("--agent", "a", "--agent-idle-seconds", 1, a=resumes, b=named("B")).new()
+    session.call("session/set_config_option", configId="model", value="large")
+    pid = session.prompt("pid")
+    until(lambda: not is_running(pid))
+    session.editor.new()  # a new process starts only once the old one is done with
+    session.prompt("/permissions allow-all")
+
+    reply = session.call("session/set_config_option", configId="permissions", value="read-only")
+
+    assert options_of(reply)["model"] == "large"
+
+
+def test_a_return_to_an_agent_does_not_count_its_tokens_again(window):
+    session = window("--agent", "a", a=named("Copilot"), b=named("B")).new()
+    session.prompt("tokens 100 10")
+    session.prompt("/agent b")
+    session.prompt("/agent a")
+    session.prompt("tokens 150 15")  # its running total
+
+    assert session.values()["totals"]["tokens"] == {"input": 150, "output": 15, "cached": 0}
+
+
+def test_a_login_goes_to_the_agent_that_has_just_asked_for_it(window):
+    session = window("--agent", "work", work=[], private=[]).new()
+    session.prompt("/agent private")
+    editor = window("--agent", "work", work=["--auth"], private=["--auth"])
+    editor.load(session)
+
+    assert editor.error("session/new", cwd=editor.cwd, mcpServers=[])["code"] == -32000
+    editor.call("authenticate", methodId="token")
+
+    assert editor.new()
+
+
+def test_the_session_stays_if_the_new_agent_was_logged_out(window):
+    editor = window("--agent", "a", a=named("A", "--auth", "--protocol", 2), b=named("B"))
+    editor.call("authenticate", methodId=editor.initialized["authMethods"][0]["id"])
+    session = editor.new()
+    editor.call("logout")
+    session.prompt("/agent b")
+
+    assert "a needs a login" in session.command("/agent a")["text"]
+
+
+def test_a_session_opens_though_its_chosen_agent_needs_a_login_that_the_editor_lacks(window):
+    session = window("--agent", "a", a=named("A"), b=named("B")).new()
+    session.prompt("/agent b")
+    session.prompt("say apple")
+    session.editor.close()
+
+    session = window("--agent", "a", a=named("A"), b=named("B", "--auth")).load(session)
+
+    assert session.error("session/prompt", prompt=[text_block("say Hi")])["code"] == -32000
+    session.prompt("/agent a")
+    assert "say apple" in session.prompt("recall")
+
+
+def test_the_options_of_a_row_are_asked_of_the_agent_that_it_has_chosen(window, tmp_path):
+    editor = window("--agent", "a", a=named("A"), b=named("B", "--record", tmp_path / "b"))
+    session = editor.new()
+    session.prompt("/agent b")
+    session.call("session/close")
+
+    editor.response(session.start("session/options", cwd=editor.cwd))
+
+    assert received(tmp_path / "b", "session/options")
+
+
+def test_a_subagent_of_the_old_agent_does_not_ask_in_another_thread(window, tmp_path):
+    entries = {"a": named("A", "--record", tmp_path / "a"), "b": named("B")}
+    editor = window("--agent", "a", can={"subagents": {}}, **entries)
+    session, other = editor.new(), editor.new()
+    session.prompt(f"start-subagent Kid say Hi; wait {tmp_path}/go; ask edit Write\nsay started")
+    until(lambda: "Hi" in json.dumps(session.events()))
+    session.prompt("/agent b")
+    other.prompt("/permissions allow-all")
+    other.hold_turn()
+
+    (tmp_path / "go").touch()
+
+    assert "error" in until(lambda: received(tmp_path / "a", None))[0]
