@@ -1,10 +1,8 @@
 """`chat`: a conversation in the terminal."""
 
-import subprocess
 import sys
 from argparse import Namespace
-from collections.abc import AsyncGenerator, Iterable
-from contextlib import nullcontext, suppress
+from collections.abc import Iterable
 from functools import partial
 
 from prompt_toolkit import PromptSession
@@ -27,33 +25,22 @@ class _LineDropped(Exception):
 
 
 class _Commands(Completer):
-    """The list is read afresh, since agents send theirs late and change it."""
-
     def __init__(self, session: Session) -> None:
         self._session = session
 
     def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
-        return ()
-
-    async def get_completions_async(
-        self, document: Document, event: CompleteEvent
-    ) -> AsyncGenerator[Completion, None]:
         typed = document.text_before_cursor
-        if not typed.startswith("/") or " " in typed:
-            return
-        with suppress(RpcError):  # the next prompt will tell of it
-            for command in (await self._session.call("command.list"))["commands"]:
-                name, about = one_line(f"/{command['name']}"), one_line(command["description"])
-                if name.lower().startswith(typed.lower()):
-                    yield Completion(name, -len(typed), display_meta=about)
+        for command in self._session.commands if typed else ():
+            name, about = one_line(f"/{command['name']}"), one_line(command["description"])
+            if name.lower().startswith(typed.lower()):
+                yield Completion(name, -len(typed), display_meta=about)
 
 
 def chat(arguments: Namespace) -> int:
     if not sys.stdin.isatty():
         raise WrongCall("chat needs a terminal. In a script, use run.")
     job = Job(arguments, sys.stderr if arguments.json or arguments.stream_json else sys.stdout)
-    # Agents write a debug log to stderr, which would run through the line that is being typed.
-    return job.run(partial(_converse, job, arguments), nullcontext(subprocess.DEVNULL))
+    return job.run(partial(_converse, job, arguments))
 
 
 async def _converse(job: Job, arguments: Namespace, session: Session) -> None:

@@ -5,7 +5,7 @@ import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
-from contextlib import AbstractContextManager, closing, suppress
+from contextlib import closing, suppress
 from functools import partial
 from typing import Any, TextIO
 
@@ -17,9 +17,9 @@ from acp_adapter.cli.attachments import read_attachments
 from acp_adapter.cli.frame_stream import FrameStream
 from acp_adapter.cli.lookup import opened, required_plugins
 from acp_adapter.cli.mcp_config import check_transports, read_mcp_servers
-from acp_adapter.cli.outcome import failure_of, outcome_of, stop_failure
+from acp_adapter.cli.outcome import Unfinished, failure_of, outcome_of, stop_failure
 from acp_adapter.cli.permissions import Permissions
-from acp_adapter.cli.plain import Failure, complain, one_line, print_json
+from acp_adapter.cli.plain import Failure, complain, one_line, pass_on, print_json
 from acp_adapter.cli.questions import Questions
 from acp_adapter.cli.race import race
 from acp_adapter.cli.settings import choose_settings
@@ -29,6 +29,7 @@ from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
 from acp_adapter.client.reply import ReplyText, marks, result_text
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_object
+from acp_wire.errors import CONFLICT
 
 Work = Callable[[Session], Awaitable[None]]
 
@@ -62,13 +63,11 @@ class Job:
         self._has_ended = False
         self._failure: Failure | None = None
 
-    def run(
-        self, work: Work, diagnostics: AbstractContextManager[int], seconds: float | None = None
-    ) -> int:
+    def run(self, work: Work, seconds: float | None = None) -> int:
         """Open the session, do the work, tell how it has ended, and give the exit status."""
         try:
-            with closing(self.answer), diagnostics as stderr:
-                anyio.run(self.stops.run, partial(self._with_adapter, work, stderr), seconds)
+            with closing(self.answer):
+                anyio.run(self.stops.run, partial(self._with_adapter, work), seconds)
         except (Failure, RpcError) as error:
             self._end(error)
         failure, rejected = self._failure, self._permissions.rejected
@@ -106,9 +105,18 @@ class Job:
             self.answer.take(update)
 
         self._stop_reason, self.answer.text = "cancelled", ReplyText()
-        blocks, self._unsent_blocks = [*self._unsent_blocks, text_block(prompt)], []
+        attached, self._unsent_blocks = self._unsent_blocks, []
+        blocks, turn_before = [*attached, text_block(prompt)], session.values["status"]["turn"]
         linger = _LINGER_SECONDS if self._arguments.agent else 0
-        self._stop_reason = (await session.prompt(blocks, take, linger=linger)).stop_reason
+        try:
+            self._stop_reason = (await session.prompt(blocks, take, linger=linger)).stop_reason
+        except RpcError as error:
+            self._stop_reason = "error"
+            if error.code == CONFLICT:  # by a plugin, such as a budget
+                raise Unfinished("refused", error.message) from error
+            raise
+        if session.values["status"]["turn"] == turn_before:  # only a command has seen them
+            self._unsent_blocks = attached
         for result in results:
             if _is_error(result, session):
                 self._stop_reason = "error"
@@ -122,7 +130,7 @@ class Job:
         if self._stop_reason not in ("end_turn", *(_LIMITS if self._arguments.until else ())):
             raise stop_failure(self._stop_reason)
 
-    async def _with_adapter(self, work: Work, stderr: int) -> None:
+    async def _with_adapter(self, work: Work) -> None:
         arguments = self._arguments
         flags = [*arguments.passed_on]
         if arguments.entry:
@@ -133,7 +141,8 @@ class Job:
             args=flags,
             plugins=[*arguments.plugins, *[rounds.PLUGIN] * bool(arguments.until)],
             on_permission=self._permissions.decide,
-            stderr=stderr,
+            # Agents keep a debug log there, which would run through the line that is being typed.
+            on_stderr=(lambda _: None) if arguments.subcommand == "chat" else pass_on,
             capabilities={"session": {"notices": {}}},
         ) as adapter:
             if not arguments.stream_json:

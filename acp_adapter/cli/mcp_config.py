@@ -37,6 +37,8 @@ def read_mcp_servers(path: str) -> list[Json]:
         problem = str(error.strerror)
     except InvalidParams as error:
         problem = error.message.removeprefix("Invalid params: ").removeprefix("params: ")
+    except json.JSONDecodeError as error:
+        problem = f"it is not plain JSON. {error}"
     except (ValueError, RecursionError) as error:
         problem = str(error)
     raise WrongCall(f"--mcp-config: {one_line(path)}: {problem.removesuffix('.')}.")

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from contextlib import suppress
 from typing import Any
 
 from acp_wire.codec import dumps, repair_surrogates
@@ -45,6 +46,12 @@ def print_json(value: Any) -> None:
 
 def complain(message: str) -> None:
     print(f"acp-adapter: {inert(_PASSWORDS.sub('…', message))}", file=sys.stderr, flush=True)
+
+
+def pass_on(line: str) -> None:
+    """A line of the adapter's stderr, which carries the agent's own."""
+    with suppress(OSError):
+        print(inert(line), file=sys.stderr, flush=True)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,7 +6,6 @@ from functools import partial
 
 from acp_adapter.cli.job import Job
 from acp_adapter.cli.plain import Failure
-from acp_adapter.cli.stderr import inert_stderr
 
 
 def run(arguments: Namespace) -> int:
@@ -16,4 +15,4 @@ def run(arguments: Namespace) -> int:
         if not prompt:
             raise Failure("There is no prompt on stdin.")
     job = Job(arguments, None if arguments.json or arguments.stream_json else sys.stdout)
-    return job.run(partial(job.perform, prompt=prompt), inert_stderr(), arguments.timeout)
+    return job.run(partial(job.perform, prompt=prompt), arguments.timeout)

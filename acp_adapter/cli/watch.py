@@ -12,10 +12,9 @@ from acp_adapter.cli.cards import Cards
 from acp_adapter.cli.frame_stream import print_frame
 from acp_adapter.cli.lookup import find
 from acp_adapter.cli.narrator import Narrator
-from acp_adapter.cli.plain import Failure
+from acp_adapter.cli.plain import Failure, pass_on
 from acp_adapter.cli.race import race, until_interrupted
 from acp_adapter.cli.screen import Screen
-from acp_adapter.cli.stderr import inert_stderr
 from acp_adapter.client import Adapter, Frame, spawn
 from acp_adapter.store import open_store
 from acp_adapter.store.records import SessionInfo
@@ -28,14 +27,13 @@ _READER_CHECK_SECONDS = 0.5
 def watch(arguments: Namespace) -> int:
     with closing(open_store(arguments.store, create=False)) as store:
         info = find(store, arguments.id)
-    with inert_stderr() as stderr:
-        anyio.run(until_interrupted, partial(_watch, arguments, info, stderr))
+    anyio.run(until_interrupted, partial(_watch, arguments, info))
     return 0
 
 
-async def _watch(arguments: Namespace, info: SessionInfo, stderr: int) -> None:
+async def _watch(arguments: Namespace, info: SessionInfo) -> None:
     flags = arguments.passed_on
-    async with spawn(args=flags, plugins=arguments.plugins, stderr=stderr) as adapter:
+    async with spawn(args=flags, plugins=arguments.plugins, on_stderr=pass_on) as adapter:
         with adapter.frames() as frames:
             await adapter.call("session.subscribe", {"sessionId": info.id})
             follow = _print if arguments.json else partial(_narrate, adapter, info)

@@ -14,6 +14,7 @@ from acp_adapter.cli.settings import choose_settings
 from tests.cli.command import AGENT, json_lines, sqlite_only
 from tests.cli.test_run import endings, only_log
 from tests.support.editor import SCRIPTED_AGENT
+from tests.support.shared import ROOT
 
 SECRET = "s3cr3t"
 TAKES_ALL = {"image": True, "embeddedContext": True}
@@ -115,6 +116,13 @@ def test_named_agent_beats_the_sessions_choice_and_that_the_default(cli, tmp_pat
     assert agent_of("plain.toml") == "own"
     assert agent_of("default.toml", "--agent", "usual") == "usual"
     assert agent_of("default.toml") == "own"
+
+
+@sqlite_only
+def test_prompt_that_a_plugin_refuses_has_that_outcome(cli):
+    words = "--name", "n", "--plugin", ROOT / "examples/plugins/budget.py"
+    cli("run", *words, "/budget 0")
+    assert cli.object("run", *words, "hi", *AGENT, status=1)["outcome"] == "refused"
 
 
 @sqlite_only
