@@ -17,6 +17,7 @@ from tests.torture.run import Run
 def main():
     parser = argparse.ArgumentParser(prog="python -m tests.torture", description=__doc__)
     parser.add_argument("--kills", type=int, default=3000)
+    parser.add_argument("--minutes", type=float, default="inf", help="end early after this time")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--store", choices=["sqlite", "postgres"], default="sqlite")
     given = parser.parse_args()
@@ -29,7 +30,7 @@ def main():
         else:
             new_store = partial(tempfile.mkdtemp, prefix="store-", dir=directory)
         run = Run(new_store, directory, given.kills, given.seed)
-        problems = run.perform()
+        problems = run.perform(60 * given.minutes)
     print(f"| Seed {given.seed} | {given.store} |\n|---|---|")
     for name, value in rows(run):
         print(f"| {name} | {value} |")

@@ -4,6 +4,7 @@ A run has rounds. Each goes on with the last one's sessions, written as a new st
 so its first kills fall on the upgrade.
 """
 
+import math
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -55,14 +56,14 @@ class Run:
             self._sessions.append(fork)
             self.active = [fork if id == parent else id for id in self.active]
 
-    def perform(self):
-        """Gives the problems found."""
+    def perform(self, seconds=math.inf):
+        """Gives the problems found. No round starts once that time is up."""
         began = time.monotonic()
         self.store = self._new_store()
         with self._reader() as editor:
             self.active = [editor.new().id for _ in range(SESSIONS_AT_A_TIME)]
         for goal in self._goals:
-            if not self.ledger.problems:
+            if not self.ledger.problems and time.monotonic() < began + seconds:
                 self._wanted = goal
                 self._move_to_old_store()
                 self._kill_upgrades()
