@@ -4,8 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.real.agents import GEMINI
+from tests.real.agents import CODEX, GEMINI
 from tests.real.editor import Received, cancel, start_slow_turn
+from tests.real.variation import without_codex_races
 from tests.support.editor import text_block
 
 FIRST_PROMPT = "Hello, 世界"
@@ -64,4 +65,5 @@ def record(rig, agent, *, alone):
     earlier = len(rig.model.requests())
     with rig.editor(agent, alone=alone) as editor:
         session = play(editor, agent)
-    return Recording(session, editor.transcript(), rig.model.requests()[earlier:])
+    received = without_codex_races(editor.transcript()) if agent is CODEX else editor.transcript()
+    return Recording(session, received, rig.model.requests()[earlier:])

@@ -25,6 +25,7 @@ VARYING_TEXT = [
     r'(?<=_unix_ms\\":)\d+',
     r"(?<=Chunk ID: )\w+",
     r"(?<=Wall time: )[\d.]+",
+    r"(?<=aborted by user after )[\d.]+",
     r"(?<=PGID: )\d+",
 ]
 # Claude's cost and quota count the side requests that happen to have ended.
@@ -35,6 +36,24 @@ VARYING_FIELDS = {"used", "amount", "model_usage", "durationMs", "apiTimeMs", "p
 def is_side_request(body):
     """Titles, suggestions and memories, which race with the turns."""
     return not body.get("tools") or last_input(body)[0].startswith(SIDE_PROMPTS)
+
+
+def without_codex_races(received):
+    """A command's output may come with its end, and a cancelled turn's tokens in a later turn."""
+    kept, turn_at = [], 0
+    for item in received:
+        early = kept[-1].update if kept else {}
+        if early.keys() == {"sessionUpdate", "toolCallId", "_meta"} and (
+            item.update.get("toolCallId") == early["toolCallId"]
+        ):
+            item.update["_meta"] = kept.pop().update["_meta"] | item.update.get("_meta", {})
+        if item.kind == "session/prompt":
+            if item.payload["stopReason"] == "cancelled":
+                kept[turn_at:] = [each for each in kept[turn_at:] if each.kind != "usage_update"]
+            item.payload["usage"] = item.payload["_meta"]["quota"] = "<varies>"
+            turn_at = len(kept)
+        kept.append(item)
+    return kept
 
 
 def steady(lane):
