@@ -16,6 +16,7 @@ from tests.benchmarks.measures import (
     fleet,
     growth,
     relaying,
+    snapshots,
     versions,
 )
 from tests.benchmarks.program import Failure
@@ -28,7 +29,14 @@ MEASURES = {
         *(agent_work.tools, agent_work.spaced, agent_work.captures, agent_work.disk),
         *(agent_work.cumulative, agent_work.paced, agent_work.idle, versions.versions),
         *(growth.size, growth.tail, growth.listing, growth.load, growth.fork, growth.handover),
-        *(growth.stats, delays.interrupt, delays.windows, big_jobs.stalls, fleet.fleet),
+        *(
+            growth.stats,
+            delays.interrupt,
+            delays.windows,
+            big_jobs.stalls,
+            fleet.fleet,
+            snapshots.snapshots,
+        ),
     )
 }
 

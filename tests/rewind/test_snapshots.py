@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from acp_adapter.domains.rewind import repository
+from acp_adapter.domains.rewind import repository, work_tree
 from acp_adapter.domains.rewind.git import SnapshotError
 from acp_adapter.domains.rewind.work_tree import LARGEST_FILE, MIB
 from tests.rewind.project import Executable, Link, Project, git, put, tree
@@ -110,6 +110,23 @@ def test_what_either_snapshot_ignored_or_skipped_is_never_touched(project):
     assert project.tree() == before | edits
 
 
+def test_a_file_stays_ignored_from_the_turn_that_says_so(project):
+    project.put({".env": b"key"})
+    project.turn({".gitignore": b".env\n*.log\n"})
+    project.turn({".gitignore": None, ".env": b"new", "made.log": b"by the turn"})
+    assert "(ignored): `.env`" in project.succeeds("/rewind")
+    assert (project.tree()[".env"], "made.log" in project.tree()) == (b"new", False)
+    project.succeeds("/rewind undo")
+    assert project.tree()["made.log"] == b"by the turn"
+
+
+def test_a_folder_that_git_ignores_has_no_snapshots(window, store, folder):
+    put(folder, {".gitignore": b"build/\n", "build/deep/f": b""})
+    project = Project(window(), store, folder / "build" / "deep")
+    project.turn({"f": b"2"})
+    assert "git ignores the session's folder" in project.succeeds("/rewind")
+
+
 def test_a_folder_below_the_top_is_recorded_alone_under_the_rules_from_above(window, store, folder):
     put(folder, {".gitignore": b"*.log\n", ".git/info/exclude": b"*.tmp\n", "sub/f": b"1\n"})
     project = Project(window(), store, folder / "sub")
@@ -171,17 +188,17 @@ def test_a_slow_git_is_stopped(folder, tmp_path, monkeypatch):
 
 
 def test_a_folder_past_the_size_turns_snapshots_off_with_one_notice(project):
-    for number in range(repository.MOST_BYTES // LARGEST_FILE + 1):
+    for number in range(work_tree.MOST_BYTES // LARGEST_FILE + 1):
         with open(project.folder / f"sparse-{number}", "wb") as file:
             file.truncate(LARGEST_FILE)
     assert [project.turn() for _ in range(2)] == ["writtendone"] * 2
     [notice] = project.session.notices()
-    assert f"more than {repository.MOST_BYTES // MIB} MiB" in notice
+    assert f"more than {work_tree.MOST_BYTES // MIB} MiB" in notice
 
 
 def test_too_many_files_are_refused(folder, tmp_path, monkeypatch):
-    monkeypatch.setattr(repository, "MOST_FILES", 1)
-    with pytest.raises(repository.TooLarge), repository.locked(tmp_path / "r", 60) as private:
+    monkeypatch.setattr(work_tree, "MOST_FILES", 1)
+    with pytest.raises(work_tree.TooLarge), repository.locked(tmp_path / "r", 60) as private:
         private.take(str(folder), ())
 
 

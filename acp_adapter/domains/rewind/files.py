@@ -8,7 +8,7 @@ from hashlib import sha1
 
 from acp_adapter.domains.rewind.git import SnapshotError
 from acp_adapter.domains.rewind.repository import Change, Entry, Repository
-from acp_adapter.domains.rewind.work_tree import LARGEST_FILE, is_within, parents, shown
+from acp_adapter.domains.rewind.work_tree import LARGEST_FILE, parents, shown
 
 _FILE, _EXECUTABLE, _LINK = "100644", "100755", "120000"
 _UNRECORDABLE = Entry("", "")
@@ -84,7 +84,7 @@ class Files:
     def _remove_empty_parents(self, path: str) -> None:
         with suppress(OSError):
             for parent in parents(path):
-                if is_within(parent, self._lasting):
+                if parent in self._lasting:
                     return
                 with self._parent(parent) as directory:
                     os.rmdir(os.path.basename(parent), dir_fd=directory)

@@ -20,10 +20,7 @@ from typing import NamedTuple
 from typing_extensions import TypedDict
 
 from acp_adapter.domains.rewind.git import Git, SnapshotError, joined, split
-from acp_adapter.domains.rewind.work_tree import MIB, WorkTree, examine, is_within
-
-MOST_FILES = 100_000
-MOST_BYTES = 512 * MIB
+from acp_adapter.domains.rewind.work_tree import WorkTree, parents
 
 _NO_OBJECT = "0" * 40
 _BLOBS_A_READ = 32
@@ -31,10 +28,6 @@ _LOCK_POLL_SECONDS = 0.01
 # This outweighs every .gitattributes, so bytes go in as they are.
 _ATTRIBUTES = "* -text -eol -ident -filter -working-tree-encoding !diff\n"
 _SETTINGS = ("core.protectNTFS=false", "core.protectHFS=false", "index.version=4")
-
-
-class TooLarge(SnapshotError):
-    pass
 
 
 class Snapshot(TypedDict):
@@ -50,7 +43,7 @@ class LeftOut(NamedTuple):
     ignored: list[str]
     skipped: dict[str, str]
     directories: list[str]
-    """The topmost of those that have no file in the tree."""
+    """Among them all that have no file in the tree, and are not ignored."""
 
     @property
     def paths(self) -> set[str]:
@@ -99,28 +92,28 @@ class Repository:
         """Leave out the `private` paths, and do not trust the times of those to `reread`."""
         theirs = WorkTree(folder, self.git.deadline)
         git = replace(self.git, cwd=folder, env={**self.git.env, "GIT_WORK_TREE": folder})
-        with ThreadPoolExecutor(6) as pool:
+        with ThreadPoolExecutor(4) as pool:
             touched = pool.submit(git, "diff-files", "-z", "--name-only")
-            listed, indexed = pool.submit(theirs.files), pool.submit(git, "ls-files", "-z")
-            ignored, head = pool.submit(theirs.ignored), pool.submit(theirs.head)
-            held, wanted = set(split(indexed.result())), listed.result()
-            if len(wanted) > MOST_FILES:
-                raise TooLarge(f"The folder has more than {MOST_FILES:,} files.")
-            left_out = [*ignored.result(), *private]
-            stale = held & {*split(touched.result()), *reread} | (held - wanted)
-            due = (wanted - held) | (wanted & stale)
-            sizes, skipped = examine(folder, (p for p in due if not is_within(p, private)))
-            if sum(sizes.values()) > MOST_BYTES:
-                raise TooLarge(f"The folder has more than {MOST_BYTES // MIB} MiB to record.")
-            if gone := stale - (sizes.keys() - reread):
-                git("update-index", "-z", "--force-remove", "--stdin", input=joined(gone))
-            if sizes:
-                adding = "update-index", "-z", "--add", "--remove", "--replace", "--stdin"
-                git(*adding, input=joined(sorted(sizes)))
             others = pool.submit(git, "ls-files", "-z", "--others", "--directory")
-            tree = git("write-tree").decode().strip()
-        directories = [path[:-1] for path in split(others.result()) if path.endswith("/")]
-        text = json.dumps(LeftOut(left_out, skipped, directories), sort_keys=True)
+            tracked, head = pool.submit(theirs.tracked), pool.submit(theirs.head)
+        stale = {*split(touched.result()), *reread}
+        unknown = {path.rstrip("/") for path in split(others.result())}
+        found = theirs.survey(stale | unknown, tracked.result(), private)
+        if any(os.path.basename(path) == ".gitignore" for path in (*stale, *found.sizes)):
+            newly_ignored = theirs.ignored(split(git("ls-files", "-z")), tracked.result())
+            found.ignored.extend(p for p in newly_ignored if os.path.lexists(f"{folder}/{p}"))
+            stale |= newly_ignored
+        if gone := stale - (found.sizes.keys() - reread):
+            git("update-index", "-z", "--force-remove", "--stdin", input=joined(gone))
+        if found.sizes:
+            adding = "update-index", "-z", "--add", "--remove", "--replace", "--stdin"
+            git(*adding, input=joined(sorted(found.sizes)))
+        tree = git("write-tree").decode().strip()
+        emptied = (p for path in gone for p in parents(path) if os.path.isdir(f"{folder}/{p}"))
+        filled = {parent for path in found.sizes for parent in parents(path)}
+        directories = sorted({*found.directories, *emptied} - filled)
+        left_out = LeftOut(sorted({*found.ignored}), found.skipped, directories)
+        text = json.dumps(left_out, sort_keys=True)
         if not (file := self.path / "left-out" / digest(text)).exists():
             replace_private(file, text)
         return Snapshot(tree=tree, leftOut=file.name, head=head.result())

@@ -11,7 +11,7 @@ from acp_adapter.domains.rewind import changes, restore
 from acp_adapter.domains.rewind.git import SnapshotError
 from acp_adapter.domains.rewind.place import Missing, Place, objects_of
 from acp_adapter.domains.rewind.presence import Presence
-from acp_adapter.domains.rewind.repository import Snapshot, TooLarge, make_private_directories
+from acp_adapter.domains.rewind.repository import Snapshot, make_private_directories
 from acp_adapter.domains.rewind.state import (
     AFTER,
     BEFORE,
@@ -23,7 +23,7 @@ from acp_adapter.domains.rewind.state import (
     SnapshotsState,
     Trees,
 )
-from acp_adapter.domains.rewind.work_tree import why_unfit
+from acp_adapter.domains.rewind.work_tree import TooLarge, why_unfit
 from acp_adapter.plugin import Conflict, EndingTurn, OpenedSession, SessionView, Turn
 
 T = TypeVar("T")
