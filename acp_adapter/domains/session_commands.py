@@ -29,6 +29,7 @@ async def fork(call: Invocation) -> str:
         if not (call.args.isascii() and call.args.isdigit()):
             raise ValueError("Write it as /fork [TURN]")
         through = (await call.timeline()).since(int(call.args))[0].last
+        parents = None  # its title may have been another then
     id = await call.fork(through=through)
     named = f'"{title.of_fork(parents, id)}"' if parents else "the fork"
     return f"Forked. Open {named} from your editor's history. It is the session {id}"

@@ -1,7 +1,7 @@
 """Plugins' hooks around a turn, and at the opening of a session."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, TypeVar
 
 import anyio
@@ -14,6 +14,7 @@ from acp_adapter.session import repair
 from acp_adapter.session.async_log import AsyncLog
 from acp_adapter.session.event_log import Claim, EventLog, LogWriter
 from acp_adapter.store.base import Lease
+from acp_adapter.store.errors import StoreError
 from acp_projections import freeze
 from acp_wire.codec import Json
 from acp_wire.errors import Conflict
@@ -52,7 +53,8 @@ def due_at_turn_end(log: AsyncLog) -> list[TurnEndHook]:
 
 
 async def open_session(log: AsyncLog) -> None:
-    await _run(log, log.plugins.open_hooks, _OpenedSession(log), HANDLER_SECONDS)
+    with suppress(StoreError):  # a store that cannot be written can still be read
+        await _run(log, log.plugins.open_hooks, _OpenedSession(log), HANDLER_SECONDS)
 
 
 @asynccontextmanager

@@ -2,6 +2,7 @@ import pytest
 
 from acp_adapter.domains.rewind import changes
 from acp_adapter.domains.rewind.repository import Change, Entry, locked
+from acp_adapter.domains.rewind.work_tree import MIB
 from tests.cli.command import AGENT
 from tests.rewind.project import Project
 
@@ -38,6 +39,14 @@ def test_every_view_shows_what_the_turns_did_and_not_what_the_user_did(project):
         for name, new in (("a", a["newText"]), ("b", ""))
     ]
     assert project.cli("show", session.id).stdout.endswith(f"\n{total}\n")
+
+
+def test_texts_that_would_not_fit_in_a_line_are_left_out_and_can_be_asked_for_alone(project):
+    project.turn({"a": b"x" * 7 * MIB, "b": b"y" * 7 * MIB})
+    a, b = project.session.call("session.diff")["files"]
+    assert (len(a["newText"]), b["newText"], b["truncated"]) == (7 * MIB, None, True)
+    [b] = project.session.call("session.diff", path="b")["files"]
+    assert len(b["newText"]) == 7 * MIB
 
 
 def test_run_says_on_stderr_what_has_changed(project):

@@ -132,7 +132,11 @@ def test_a_folder_below_the_top_is_recorded_alone_under_the_rules_from_above(win
     project = Project(window(), store, folder / "sub")
     project.turn(lambda: put(folder, dict.fromkeys(["a", "sub/f", "sub/x.log", "sub/x.tmp"], b"2")))
     assert [*project.changes()] == ["f"]
+    patch = project.patch()
     project.succeeds("/rewind")
+    git(project.folder, "apply", input=patch)
+    assert project.tree()["f"] == b"2"
+    git(folder, "apply", "--reverse", input=patch)
     assert (tree(folder)["a"], project.tree()) == (
         b"2",
         {"f": b"1\n", "x.log": b"2", "x.tmp": b"2"},

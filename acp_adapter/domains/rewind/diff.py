@@ -1,5 +1,6 @@
 """`/diff`, `session.diff`, and the patch that the subcommand prints."""
 
+import json
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,11 +18,11 @@ from acp_adapter.domains.rewind.repository import Change, Repository
 from acp_adapter.domains.rewind.restore import reasons
 from acp_adapter.domains.rewind.snapshots import Snapshots, in_thread, state_of
 from acp_adapter.domains.rewind.state import AFTER, AfterData, ChangedFile, Status, Trees, records
-from acp_adapter.domains.rewind.work_tree import MIB, shown
+from acp_adapter.domains.rewind.work_tree import MIB, shown, top_of
 from acp_adapter.plugin import Conflict, InvalidParams, Invocation, Json, SessionRef, SessionView
 from acp_projections import Event
 
-_MOST_TEXT = 2 * MIB  # as JSON it may be six times that, which still fits in a line
+_MOST_TEXT = 12 * MIB  # as JSON, so that the reply fits in a line
 _MOST_DRAWN = 100
 
 
@@ -70,8 +71,12 @@ class Subject(NamedTuple):
             return repository.left_out(pair[0]).skipped | repository.left_out(pair[1]).skipped
 
     def patch(self) -> bytes:
+        """Within a work tree, `git apply` passes over paths that do not start at its top."""
+        folder = self.place.folder
+        below = f"{os.path.relpath(folder, top_of(folder) or folder)}/".removeprefix("./")
+        prefixes = f"--src-prefix=a/{below}", f"--dst-prefix=b/{below}"
         with self.opened() as (repository, trees):
-            words = "diff-tree", "--patch", "--binary", "--full-index"
+            words = "diff-tree", "--patch", "--binary", "--full-index", *prefixes
             return repository.git(*words, trees["old"], trees["new"])
 
     def texts(self, path: str | None) -> DiffResult:
@@ -145,10 +150,10 @@ def _with_texts(repository: Repository, found: Sequence[Change]) -> Iterator[Fil
         file = FileDiff(path=path, status=changes.status_of(change), oldText=None, newText=None)
         if not (_is_text(old) and _is_text(new)):
             file["binary"] = True
-        elif len(old) + len(new) > room:
+        elif (size := len(json.dumps([old.decode(), new.decode()]))) > room:
             file["truncated"] = True
         else:
-            room -= len(old) + len(new)
+            room -= size
             file["oldText"] = old.decode() if change.old else None
             file["newText"] = new.decode() if change.new else None
         yield file

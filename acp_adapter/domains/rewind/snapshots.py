@@ -88,7 +88,10 @@ class Snapshots:
             presence.leave()
 
     async def on_open(self, session: OpenedSession) -> None:
-        if state_of(session)["open"] or Place(session).journal.exists():
+        place = Place(session)
+        if place.journal.exists() or (
+            state_of(session)["open"] and place.has_snapshots(place.name)
+        ):
             with suppress(Conflict):  # whoever runs the turn or the rewind sees to it
                 async with session.between_turns():
                     await self.catch_up(session, session.value("status")["turn"])

@@ -32,11 +32,17 @@ class Survey(NamedTuple):
     directories: set[str]
 
 
-def why_unfit(folder: str) -> str | None:
-    """It starts no process, so a turn in any other folder is not held up."""
+def top_of(folder: str) -> str | None:
     while not os.path.lexists(os.path.join(folder, ".git")):
         if folder == (folder := os.path.dirname(folder)):
-            return "The session's folder is not inside a git work tree."
+            return None
+    return folder
+
+
+def why_unfit(folder: str) -> str | None:
+    """It starts no process, so a turn in any other folder is not held up."""
+    if top_of(os.path.realpath(folder)) is None:
+        return "The session's folder is not inside a git work tree."
     return None if shutil.which("git") else "git is not installed."
 
 
