@@ -1,7 +1,6 @@
 """A session as this connection has it open. It runs the state machine, and carries out effects."""
 
 import asyncio
-import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -13,7 +12,6 @@ import anyio
 from anyio.abc import TaskGroup
 
 from acp_adapter.agent import capabilities, handover
-from acp_adapter.agent.identity import machine_id
 from acp_adapter.agent.pool import Agents
 from acp_adapter.agent.sessions import AgentSession, AgentSessions
 from acp_adapter.agent.supervisor import Agent, Handshake
@@ -23,32 +21,25 @@ from acp_adapter.server.agent_choice import AgentChoice
 from acp_adapter.server.agent_requests import AgentRequests
 from acp_adapter.server.editor_view import EditorView
 from acp_adapter.server.prompt_keys import PromptKeys
+from acp_adapter.server.session_writer import SessionWriter, as_rpc_error
 from acp_adapter.session import effects as do
 from acp_adapter.session import hooks, repair
 from acp_adapter.session import inputs as on
 from acp_adapter.session.async_log import AsyncLog
-from acp_adapter.session.commit import Committer
-from acp_adapter.session.event_log import LONGEST_RUN, Appended, Claim, EventLog, LogWriter
+from acp_adapter.session.event_log import Appended, Claim
 from acp_adapter.session.lifecycle import LEASE_RETRY_SECONDS
 from acp_adapter.session.machine import Machine
-from acp_adapter.session.recorder import user_message
 from acp_adapter.session.settings import Settings
 from acp_adapter.session.states import USABLE, TurnState
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
-from acp_projections import event_types as types
 from acp_projections.work import WORK
 from acp_wire.codec import Json
-from acp_wire.errors import INTERNAL_ERROR, NOT_FOUND, Conflict, RequestCancelled, RpcError
-from acp_wire.limits import MIB
-
-logger = logging.getLogger(__name__)
+from acp_wire.errors import NOT_FOUND, RequestCancelled, RpcError
 
 CANCEL_SECONDS = 5
 _TICK_SECONDS = 0.1
 _QUIET_SECONDS = 0.5
-# While this much waits for the store, the agent's output is not read.
-_MOST_UNCOMMITTED = 16 * MIB
 
 
 class OpenSession:
@@ -80,7 +71,7 @@ class OpenSession:
         self._tasks = tasks
         self._blocks: list[Json] = []
         """Of the newest prompt."""
-        self._committer = Committer(machine_id())
+        self._writer = SessionWriter(log, self.dispatch, tasks)
         self._inbox: deque[on.Input] = deque()
         self._numbers = count()
         self._awaited: dict[int, Callable[[object], None]] = {}
@@ -88,8 +79,7 @@ class OpenSession:
         self._commands: list[Callable[[], None]] = []
         self._turn_job = self._open_job = self._cancel_timer = _NO_JOB
         self._quiet_timer: asyncio.TimerHandle | None = None
-        self._uncommitted = 0
-        self._progress = Wakeup()
+        self._command_ended = Wakeup()
         log.listeners.append(self)
 
     @property
@@ -155,7 +145,7 @@ class OpenSession:
         current = self.current
         match effect:
             case do.Commit():
-                self._commit(effect)
+                self._writer.commit(effect, current)
             case do.Reply(request, outcome) if request in self._awaited:
                 self._awaited.pop(request)(outcome)
             case do.OpenTurn(prompt):
@@ -224,7 +214,7 @@ class OpenSession:
                 try:
                     outcome = await job()
                 except Exception as error:
-                    outcome = failed(_as_rpc_error(error))
+                    outcome = failed(as_rpc_error(error))
                 if not scope.cancel_called:
                     self.dispatch(outcome)
 
@@ -233,74 +223,17 @@ class OpenSession:
 
     # The effects that take time.
 
-    def _commit(self, commit: do.Commit) -> None:
-        claim = self.log.claim if commit.in_turn else None
-        run = _run_of_chunks(commit) if claim else None
-        try:
-            is_done = claim and run and self.log.append_chunks_now(run, claim)
-        except RpcError as error:
-            self._commit_failed(error)
-            return
-        if is_done:
-            self._committed()
-        else:
-            self._tasks.start_soon(self._transact, commit, claim, run)
-
-    async def _transact(
-        self, commit: do.Commit, claim: Claim | None, run: list[bytes] | None
-    ) -> None:
-        current = self.current
-
-        def write(log: EventLog) -> None:
-            is_aside = current and current.binding == commit.binding and claim is None
-            with log.write(durable=commit.ends_turn, claim=claim) as writer:
-                if current and is_aside and not current.hold_binding(log):
-                    raise RpcError(INTERNAL_ERROR, "Another process has taken over this session.")
-                self._committer.write(commit, writer)
-
-        try:
-            if not (claim and run and await self.log.append_chunks(run, claim)):
-                await self.log.run_in_order(write)
-        except Exception as error:
-            self._commit_failed(_as_rpc_error(error))
-        else:
-            self._committed()
-
-    def _committed(self) -> None:
-        self._note_progress()
-        self.dispatch(on.Committed(self.log.work["settledSeq"]))
-
-    def _commit_failed(self, error: RpcError) -> None:
-        logger.error("The agent's updates could not be logged. %s", error)
-        self._note_progress()
-        self.dispatch(on.CommitFailed(error))
-
     async def _open_turn(self, prompt: on.Prompt, scope: anyio.CancelScope) -> None:
         current, self._blocks = self.current, prompt.blocks
-
-        def begin(log: EventLog) -> tuple[Claim, bool] | None:
-            if (lease := log.lease(repair.TURN_LEASE)) is None:
-                return None
-            try:
-                is_ours = not (current and current.is_bound) or current.hold_binding(log)
-                with log.write() as writer:
-                    repair.close_turn(writer)
-                    start = _log_prompt(writer, prompt)
-                if isinstance(start, Conflict):
-                    raise start
-            except BaseException:
-                lease.release()
-                raise
-            return Claim(lease, start), is_ours
 
         outcome: on.Input = on.TurnFailed(RequestCancelled())
         with scope:
             try:
-                while (begun := await self.log.run_in_order(begin)) is None:
+                while (begun := await self._writer.begin_turn(prompt, current)) is None:
                     self.dispatch(on.TurnBusy())
                     await anyio.sleep(LEASE_RETRY_SECONDS)
             except Exception as error:
-                outcome = on.TurnFailed(_as_rpc_error(error))
+                outcome = on.TurnFailed(as_rpc_error(error))
             else:
                 self.log.claim, holds_binding = begun
                 self.log.stop_turn = lambda: self.dispatch(on.StopTurn())
@@ -379,7 +312,7 @@ class OpenSession:
             yield
         finally:
             self._commands.remove(cancel)
-            self._progress.fire()
+            self._command_ended.fire()
 
     def cancel(self, params: Json | None = None) -> None:
         self.dispatch(on.Cancel(params))
@@ -391,7 +324,7 @@ class OpenSession:
         with suppress(RpcError):
             await self.ask(on.Close)
         while self._commands:
-            await self._progress.wait()
+            await self._command_ended.wait()
         self.agent_sessions.close_parked()
         self.view.close()
         self.log.listeners.remove(self)
@@ -404,7 +337,7 @@ class OpenSession:
     def take_updates(self, updates: on.Updates) -> None:
         self.dispatch(updates)
         if self.machine.is_committing:
-            self._uncommitted += sum(map(len, updates.encoded))
+            self._writer.note_waiting(updates)
 
     @property
     def is_busy(self) -> bool:
@@ -414,16 +347,10 @@ class OpenSession:
 
     @property
     def is_congested(self) -> bool:
-        return self._uncommitted > _MOST_UNCOMMITTED
-
-    def _note_progress(self) -> None:
-        if self._uncommitted:
-            self._uncommitted = 0
-            self._progress.fire()
+        return self._writer.is_congested
 
     async def ready(self) -> None:
-        while self.is_congested:
-            await self._progress.wait()
+        await self._writer.room()
         await self.view.ready()
 
     async def answer_agent(self, call: Call) -> Any:
@@ -451,29 +378,6 @@ class _NoJob:
 _NO_JOB: anyio.CancelScope | _NoJob = _NoJob()
 
 
-def _log_prompt(writer: LogWriter, prompt: on.Prompt) -> int | Conflict:
-    """Gives the seq of `turn/start`. A refused prompt is not logged, so no agent ever gets it."""
-    is_typed = prompt.params is not None
-    if reason := hooks.refusal(writer, prompt.blocks):
-        if "commandId" not in prompt.source:  # a command logs its own error
-            writer.add(types.NOTICE({"text": f"A prompt was refused. {reason}"}, muted=is_typed))
-        return Conflict(reason)
-    start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
-    said = user_message(prompt.blocks, prompt.source, prompt.id)
-    writer.add(types.USER_MESSAGE(said, muted=is_typed))
-    return start
-
-
-def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:
-    """The commit as one row, if it has nothing but chunks."""
-    run: list[bytes] = []
-    for entry in commit.entries:
-        if type(entry) is not do.Chunks:
-            return None
-        run += entry.encoded
-    return run if len(run) == 1 or sum(map(len, run)) <= LONGEST_RUN else None
-
-
 async def _cancel_timeout(session: AgentSession) -> on.Input:
     """Time counts only while we listen: an unread answer is no fault of the agent."""
     ticks = 0
@@ -481,10 +385,3 @@ async def _cancel_timeout(session: AgentSession) -> on.Input:
         await anyio.sleep(_TICK_SECONDS)
         ticks += not session.connection.is_paused
     return on.CancelTimeout()
-
-
-def _as_rpc_error(error: Exception) -> RpcError:
-    if isinstance(error, RpcError):
-        return error
-    logger.error("The adapter failed.", exc_info=error)
-    return RpcError(INTERNAL_ERROR, f"Internal error ({error!r:.200}). See stderr.")

@@ -1,0 +1,152 @@
+"""Writes what an open session's state machine decides: the start of each turn, and each commit."""
+
+import logging
+from collections.abc import Callable
+
+from anyio.abc import TaskGroup
+
+from acp_adapter.agent.identity import machine_id
+from acp_adapter.agent.sessions import AgentSession
+from acp_adapter.session import effects as do
+from acp_adapter.session import hooks, repair
+from acp_adapter.session import inputs as on
+from acp_adapter.session.async_log import AsyncLog
+from acp_adapter.session.commit import Committer
+from acp_adapter.session.event_log import LONGEST_RUN, Claim, EventLog, LogWriter
+from acp_adapter.session.recorder import user_message
+from acp_adapter.wakeup import Wakeup
+from acp_projections import event_types as types
+from acp_wire.errors import INTERNAL_ERROR, Conflict, RpcError
+from acp_wire.limits import MIB
+
+logger = logging.getLogger(__name__)
+
+# While this much waits for the store, the agent's output is not read.
+_MOST_UNCOMMITTED = 16 * MIB
+
+
+class SessionWriter:
+    def __init__(
+        self, log: AsyncLog, dispatch: Callable[[on.Input], None], tasks: TaskGroup
+    ) -> None:
+        """`dispatch` takes the outcome of each commit."""
+        self._log = log
+        self._dispatch = dispatch
+        self._tasks = tasks
+        self._committer = Committer(machine_id())
+        self._uncommitted = 0
+        self._progress = Wakeup()
+
+    async def begin_turn(
+        self, prompt: on.Prompt, current: AgentSession | None
+    ) -> tuple[Claim, bool] | None:
+        """The claim, and whether `current` still has its binding. None during another's turn."""
+
+        def begin(log: EventLog) -> tuple[Claim, bool] | None:
+            if (lease := log.lease(repair.TURN_LEASE)) is None:
+                return None
+            try:
+                is_ours = not (current and current.is_bound) or current.hold_binding(log)
+                with log.write() as writer:
+                    repair.close_turn(writer)
+                    start = _log_prompt(writer, prompt)
+                if isinstance(start, Conflict):
+                    raise start
+            except BaseException:
+                lease.release()
+                raise
+            return Claim(lease, start), is_ours
+
+        return await self._log.run_in_order(begin)
+
+    def commit(self, commit: do.Commit, current: AgentSession | None) -> None:
+        claim = self._log.claim if commit.in_turn else None
+        run = _run_of_chunks(commit) if claim else None
+        try:
+            is_done = claim and run and self._log.append_chunks_now(run, claim)
+        except RpcError as error:
+            self._commit_failed(error)
+            return
+        if is_done:
+            self._committed()
+        else:
+            self._tasks.start_soon(self._transact, commit, current, claim, run)
+
+    async def _transact(
+        self,
+        commit: do.Commit,
+        current: AgentSession | None,
+        claim: Claim | None,
+        run: list[bytes] | None,
+    ) -> None:
+        def write(log: EventLog) -> None:
+            is_aside = current and current.binding == commit.binding and claim is None
+            with log.write(durable=commit.ends_turn, claim=claim) as writer:
+                if current and is_aside and not current.hold_binding(log):
+                    raise RpcError(INTERNAL_ERROR, "Another process has taken over this session.")
+                self._committer.write(commit, writer)
+
+        try:
+            if not (claim and run and await self._log.append_chunks(run, claim)):
+                await self._log.run_in_order(write)
+        except Exception as error:
+            self._commit_failed(as_rpc_error(error))
+        else:
+            self._committed()
+
+    def _committed(self) -> None:
+        self._note_progress()
+        self._dispatch(on.Committed(self._log.work["settledSeq"]))
+
+    def _commit_failed(self, error: RpcError) -> None:
+        logger.error("The agent's updates could not be logged. %s", error)
+        self._note_progress()
+        self._dispatch(on.CommitFailed(error))
+
+    # Back pressure.
+
+    def note_waiting(self, updates: on.Updates) -> None:
+        self._uncommitted += sum(map(len, updates.encoded))
+
+    @property
+    def is_congested(self) -> bool:
+        return self._uncommitted > _MOST_UNCOMMITTED
+
+    async def room(self) -> None:
+        while self.is_congested:
+            await self._progress.wait()
+
+    def _note_progress(self) -> None:
+        if self._uncommitted:
+            self._uncommitted = 0
+            self._progress.fire()
+
+
+def _log_prompt(writer: LogWriter, prompt: on.Prompt) -> int | Conflict:
+    """Gives the seq of `turn/start`. A refused prompt is not logged, so no agent ever gets it."""
+    is_typed = prompt.params is not None
+    if reason := hooks.refusal(writer, prompt.blocks):
+        if "commandId" not in prompt.source:  # a command logs its own error
+            writer.add(types.NOTICE({"text": f"A prompt was refused. {reason}"}, muted=is_typed))
+        return Conflict(reason)
+    start = writer.add(types.TURN_START({"turn": writer.work["turn"] + 1}))
+    said = user_message(prompt.blocks, prompt.source, prompt.id)
+    writer.add(types.USER_MESSAGE(said, muted=is_typed))
+    return start
+
+
+def _run_of_chunks(commit: do.Commit) -> list[bytes] | None:
+    """The commit as one row, if it has nothing but chunks."""
+    run: list[bytes] = []
+    for entry in commit.entries:
+        if type(entry) is not do.Chunks:
+            return None
+        run += entry.encoded
+    return run if len(run) == 1 or sum(map(len, run)) <= LONGEST_RUN else None
+
+
+def as_rpc_error(error: Exception) -> RpcError:
+    if isinstance(error, RpcError):
+        return error
+    logger.error("The adapter failed.", exc_info=error)
+    return RpcError(INTERNAL_ERROR, f"Internal error ({error!r:.200}). See stderr.")
