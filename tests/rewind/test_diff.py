@@ -5,6 +5,8 @@ from acp_adapter.domains.rewind.repository import Change, Entry, locked
 from acp_adapter.domains.rewind.work_tree import MIB
 from tests.cli.command import AGENT
 from tests.rewind.project import Project
+from tests.support.editor import adapter_command
+from tests.support.versioned import VersionedEditor, screen
 
 
 def test_every_view_shows_what_the_turns_did_and_not_what_the_user_did(project):
@@ -39,6 +41,19 @@ def test_every_view_shows_what_the_turns_did_and_not_what_the_user_did(project):
         for name, new in (("a", a["newText"]), ("b", ""))
     ]
     assert project.cli("show", session.id).stdout.endswith(f"\n{total}\n")
+
+
+def test_an_editor_of_acp_2_gets_the_diff_and_the_rewind_in_its_own_form(project):
+    project.turn({"a": b"2\n"}, "say apples")
+    with VersionedEditor(adapter_command(project.store), project.folder, 2) as editor:
+        editor.initialize()
+        session = editor.reopen(project.session)
+        since = editor.mark()
+        assert [editor.turn(session, line) for line in ("/diff", "/rewind")] == ["end_turn"] * 2
+        [patch] = [row[2] for row in screen(session, since) if row[0] == "a (modified)"]
+        assert patch.endswith("-1\n+2")
+        assert ("agent_message", "Rewound turn 1.") in screen(session, since)
+    assert project.tree()["a"] == b"1\n"
 
 
 def test_texts_that_would_not_fit_in_a_line_are_left_out_and_can_be_asked_for_alone(project):

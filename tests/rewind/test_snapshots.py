@@ -81,6 +81,18 @@ def test_the_users_repository_is_only_read_and_none_of_its_programs_runs(project
     assert project.tree()["a"] == b"1\n"
 
 
+def test_a_sparse_index_is_not_expanded_which_would_write_objects(folder, tmp_path):
+    put(folder, {"in/f": b"1", "out/f": b"1"})
+    for words in "add .", "commit -qm Second", "sparse-checkout set --sparse-index in":
+        git(folder, *words.split())
+    put(folder, {"in/f": b"staged"})
+    git(folder, "add", "in/f")
+    before = stats(folder / ".git")
+    with repository.locked(tmp_path / "private", 60) as private:
+        assert "in/f" in private.entries(private.take(str(folder), ())["tree"])
+    assert stats(folder / ".git") == before
+
+
 def test_variables_that_name_the_users_repository_are_not_followed(window, store, folder):
     env = {"GIT_DIR": f"{folder}/.git", "GIT_INDEX_FILE": f"{folder}/.git/index"}
     before = stats(folder / ".git")

@@ -20,7 +20,7 @@ from typing import NamedTuple
 from typing_extensions import TypedDict
 
 from acp_adapter.domains.rewind.git import Git, SnapshotError, joined, split
-from acp_adapter.domains.rewind.work_tree import WorkTree, parents
+from acp_adapter.domains.rewind.work_tree import WorkTree, parents, top_of
 
 _NO_OBJECT = "0" * 40
 _BLOBS_A_READ = 32
@@ -92,6 +92,9 @@ class Repository:
         """Leave out the `private` paths, and do not trust the times of those to `reread`."""
         theirs = WorkTree(folder, self.git.deadline)
         git = replace(self.git, cwd=folder, env={**self.git.env, "GIT_WORK_TREE": folder})
+        if os.path.lexists(f"{top_of(folder)}/.GIT"):
+            # Or a file renamed to another case would count as added, and a rewind would delete it.
+            git = replace(git, settings=(*git.settings, "core.ignoreCase=true"))
         with ThreadPoolExecutor(4) as pool:
             touched = pool.submit(git, "diff-files", "-z", "--name-only")
             others = pool.submit(git, "ls-files", "-z", "--others", "--directory")

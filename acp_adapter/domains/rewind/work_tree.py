@@ -59,7 +59,9 @@ class WorkTree:
 
     def tracked(self) -> list[bytes]:
         """Sorted."""
-        paths = self._git("ls-files", "-z").split(b"\0")[:-1]
+        # Expanding a sparse index writes objects. Before 2.35, git refuses the flag with 129.
+        listed = self._git("ls-files", "-z", "--sparse", succeeds=(0, 129))
+        paths = (listed or self._git("ls-files", "-z")).split(b"\0")[:-1]
         _check_count(len(paths))
         return paths
 
