@@ -82,7 +82,7 @@ SUBCOMMANDS = {
     "diff": Page(
         "ID",
         "what a session changed on disk, as a patch",
-        "Print what a session's turns changed in its folder, as a patch that `git apply` takes.",
+        "Print what a session's turns changed in its folder, as a patch for `git apply`.",
         "  acp-adapter diff 3f2a --turn 2\n  acp-adapter diff 3f2a > session.patch",
     ),
     "watch": Page(
