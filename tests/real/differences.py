@@ -9,42 +9,40 @@ from itertools import groupby
 from tests.real.editor import Received
 from tests.real.recording import FIRST_PROMPT
 
-OUR_COMMANDS = (
-    "rename",
-    "plan",
-    "goal",
-    "permissions",
-    "compact",
-    "fork",
-    "help",
-    "diff",
-    "rewind",
-)
+YIELDING_COMMANDS = ("cost", "diff", "rewind", "agent")
+OUR_COMMANDS = ("rename", "plan", "goal", "permissions", "cost", "compact", "fork", "help")
+OUR_COMMANDS += ("diff", "rewind", "agent")
 OUR_CAPABILITIES = ("list", "resume", "close", "delete", "fork", "title", "archive", "status")
 
 
 def capabilities(alone, behind):
-    [greeting] = alone.of_kind("initialize")
-    offered = greeting.payload["agentCapabilities"]
+    [reply] = alone.of_kind("initialize")
+    offered = reply.payload["agentCapabilities"]
     sessions = offered.setdefault("sessionCapabilities", {})
     sessions |= {name: {} for name in OUR_CAPABILITIES}
     offered.setdefault("_meta", {})["acp-adapter"] = {"version": 1}
-    for greeting in behind.of_kind("initialize"):
-        greeting.payload["agentCapabilities"]["_meta"]["acp-adapter"].pop("projections")
+    for reply in behind.of_kind("initialize"):
+        reply.payload["agentCapabilities"]["_meta"]["acp-adapter"].pop("projections")
 
 
 def commands(alone, behind):
     """A list of ours opens the session, unless the agent's is there. Ours head each of those."""
     openings = behind.of_kind("available_commands_update")[:1]
     sent = {each["name"]: each for item in openings for each in item.update["availableCommands"]}
-    ours = {name: sent.get(name) for name in OUR_COMMANDS}
+    renamed = {f"adapter-{name}": name for name in YIELDING_COMMANDS}
+    found = {renamed.get(name, name): each for name, each in reversed(sent.items())}
+    ours = {name: found.get(name) for name in OUR_COMMANDS}
     for item in alone.of_kind("available_commands_update"):
         theirs = item.update["availableCommands"]
-        yielded = {each["name"] for each in theirs} & {"compact"}
+        listed = {each["name"] for each in theirs}
         for each in theirs:
-            if each["name"] in ours.keys() - yielded:
+            if each["name"] in {*OUR_COMMANDS} - {"compact", *YIELDING_COMMANDS}:
                 each["name"] = f"agent-{each['name']}"
-        theirs[:0] = [each for name, each in ours.items() if name not in yielded]
+        theirs[:0] = [
+            each and {**each, "name": "adapter-" * (name in listed & {*YIELDING_COMMANDS}) + name}
+            for name, each in ours.items()
+            if name not in listed & {"compact"}
+        ]
     if sent.keys() <= ours.keys():
         opening = _update(alone, "available_commands_update", availableCommands=[*ours.values()])
         alone.received.insert(0, opening)

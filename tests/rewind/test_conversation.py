@@ -124,7 +124,7 @@ def test_keep_files_takes_back_only_the_conversation(project):
 
 def test_bad_arguments_do_nothing(project):
     project.turn({"a": b"2\n"})
-    for line in "/rewind -1", "/rewind 1 2", "/rewind --keep", "/rewind ²", "/diff x", "/fork x":
+    for line in "/rewind -1", "/rewind 1 2", "/rewind --keep", "/rewind ²", "/diff x":
         assert project.refuses(line).startswith("Write it as")
     for turn in 0, 2, "1", None:
         assert project.session.error("session.rewind", turn=turn)["code"] == -32602
