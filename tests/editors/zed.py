@@ -113,9 +113,16 @@ class Zed:
         return self.opening(lambda: self.desktop.press(NEW_THREAD))
 
     def restart(self):
-        """Zed comes back with a new, empty thread."""
+        """Zed comes back with a new, empty thread, unless it has forgotten its agent panel."""
+        known = len(self.threads())
+
+        def start():
+            self.start()
+            if len(self.threads()) == known:
+                self.desktop.press(NEW_THREAD)
+
         self.stop()
-        return self.opening(self.start)
+        return self.opening(start)
 
     def open_history(self):
         self.desktop.press(HISTORY)
