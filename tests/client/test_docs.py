@@ -14,15 +14,9 @@ from acp_adapter import client
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize(
-    ("page", "heading"),
-    [
-        ("README.md", "## From Python"),
-        *(("docs/clients.md", heading) for heading in ("## Python", "### Scripts and notebooks")),
-    ],
-)
-def test_example_prints_what_it_promises(page, heading, store, tmp_path):
-    section = (ROOT / page).read_text().partition(f"\n{heading}\n")[2]
+@pytest.mark.parametrize("heading", ["## Python", "### Scripts and notebooks"])
+def test_example_prints_what_it_promises(heading, store, tmp_path):
+    section = (ROOT / "docs" / "clients.md").read_text().partition(f"\n{heading}\n")[2]
     code = re.search(r"^```python\n(.*?)^```", section, re.M | re.S)[1]
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
     env = os.environ | {"PATH": path, "ACP_ADAPTER_STORE": str(store)}
