@@ -1,71 +1,119 @@
-"""A turn, a slash command, a restart, and the history read back. It needs no key and no network."""
+"""A turn, a change of agent, a rewind and a restart. It needs no key and no network."""
 
 import json
+import os
+import shutil
+import subprocess
 import sys
+from contextlib import AbstractAsyncContextManager
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import anyio
 
-from acp_adapter.client import Adapter, spawn
+from acp_adapter.client import Adapter, CommandNode, Node, Session, ToolNode, spawn
 
-AGENT = [sys.executable, "-m", "acp_conformance.agent"]
 # The scripted agent has no model: it does what each line of the prompt says.
-SCRIPT = """Fix the flaky test
-todos Find the race, Add a lock
-tool read Read tests/test_queue.py
-say Two workers pop the same job. A lock will fix it."""
+AGENT = [sys.executable, "-m", "acp_conformance.agent"]
+GOOD_TURN = """Fix the flaky test
+todos Add a lock
+say Two workers pop the same job. A lock will fix it.
+tool edit Edit jobs.py
+write jobs.py with lock: job = queue.pop()"""
+BAD_TURN = """Make it faster
+say The queue is the slow part, so I will drop it.
+tool edit Edit jobs.py
+write jobs.py job = None"""
 
 
-def step(number: int, title: str) -> None:
-    print(f"\n{number}. {title}")
+def make_project(project: Path) -> None:
+    project.mkdir()
+    (project / "jobs.py").write_text("job = queue.pop()")
+    # Files are recorded only in a git work tree. Without one, the rewind says so.
+    if shutil.which("git"):
+        subprocess.run(["git", "init", "--quiet"], cwd=project, check=True)
 
 
-def show_update(update: dict[str, object]) -> None:
-    members = {key: value for key, value in update.items() if key != "sessionUpdate"}
-    print(f"   {update['sessionUpdate']:26} {_cut(members)}")
+def write_config(file: Path) -> None:
+    entries = (
+        f"[agents.{name}]\ncommand = {json.dumps([*AGENT, '--name', name], ensure_ascii=False)}\n"
+        for name in ("first", "second")
+    )
+    file.write_text("".join(entries), encoding="utf-8")
 
 
-async def converse(adapter: Adapter) -> str:
-    session = await adapter.new_session()
-    step(1, "A turn. The editor gets standard ACP updates:")
-    await session.prompt(SCRIPT, on_update=show_update)
-    step(2, "A slash command, which the agent never sees:")
-    outcome = await session.execute("/rename The flaky queue test")
-    print(f"   /{outcome.name} {outcome.args} -> {outcome.status}: {outcome.text}")
-    return session.id
+def start_adapter(config: Path, project: Path) -> AbstractAsyncContextManager[Adapter]:
+    async def write_file(path: str, text: str) -> None:
+        (project / path).write_text(text)
+
+    return spawn(
+        args=["--config", str(config), "--agent", "first"],
+        store=config.with_name("store"),
+        write_file=write_file,
+        # With a name for the machine, the adapter keeps nothing in your home.
+        env={**os.environ, "ACP_ADAPTER_MACHINE": "demo"},
+    )
 
 
-async def read_back(adapter: Adapter, session_id: str) -> None:
-    page = await adapter.call("session.history", {"sessionId": session_id, "stream": False})
-    step(4, "session.history has every settled event:")
-    for event in page["events"]:
-        print(f"   {event['seq']:3} {event['type']:22} {_cut(_gist(event['data']))}")
-    step(5, f"Its tail page has the projections, as of seq {page['projections']['asOfSeq']}:")
-    for key, value in page["projections"]["values"].items():
-        print(f"   {key:26} {_cut(value)}")
+def step(title: str) -> None:
+    print(f"\n{title}")
 
 
-def _gist(data: dict[str, object]) -> object:
-    message = data.get("message")
-    if isinstance(message, dict):
-        return message["content"]
-    return data.get("content") or {
-        k: v for k, v in data.items() if k not in ("commandId", "binding")
-    }
+def show(label: str, text: str) -> None:
+    first_line = text.partition("\n")[0]
+    print(f"   {label:10} {first_line}")
 
 
-def _cut(value: object) -> str:
-    text = json.dumps(value)
-    return text if len(text) <= 70 else f"{text[:67]}..."
+def show_node(node: Node) -> None:
+    if isinstance(node, CommandNode):
+        show("user", f"/{node.name} {node.args}".rstrip())
+        show("adapter", node.text)
+    elif isinstance(node, ToolNode):
+        show("tool", node.call["title"])
+    else:
+        show(node.role, node.text)
+
+
+async def send(session: Session, prompt: str) -> None:
+    seen = max((node.seq for node in session.nodes), default=-1)
+    await session.prompt(prompt)
+    for node in session.nodes:
+        if node.seq > seen:
+            show_node(node)
+
+
+async def converse(session: Session, file: Path) -> None:
+    step("1. A turn of the agent 'first', which edits a file.")
+    await send(session, GOOD_TURN)
+    show("on disk", file.read_text())
+    step("2. A change of agent. 'second' is handed the conversation, and breaks the file.")
+    await send(session, "/agent second")
+    await send(session, BAD_TURN)
+    show("on disk", file.read_text())
+    step("3. A rewind of that turn.")
+    await send(session, "/rewind")
+    show("on disk", file.read_text())
+
+
+def read_back(session: Session) -> None:
+    step("4. A restart. A new adapter has the conversation that still stands:")
+    for node in session.nodes:
+        show_node(node)
+    step("5. It also has these values, which a client gets ready to show:")
+    for key in ("title", "todos", "changes"):
+        show(key, json.dumps(session.values[key]))
 
 
 async def main() -> None:
-    with TemporaryDirectory() as store:
-        async with spawn(AGENT, store=store) as adapter:
-            session_id = await converse(adapter)
-        step(3, "A restart: adapter and agent have exited. A new adapter starts, with no agent.")
-        async with spawn(store=store) as adapter:
-            await read_back(adapter, session_id)
+    with TemporaryDirectory() as scratch:
+        config, project = Path(scratch, "config.toml"), Path(scratch, "project")
+        make_project(project)
+        write_config(config)
+        async with start_adapter(config, project) as adapter:
+            session = await adapter.new_session(project)
+            await converse(session, project / "jobs.py")
+        async with start_adapter(config, project) as adapter:
+            read_back(await adapter.open_session(session.id))
 
 
 if __name__ == "__main__":

@@ -1,11 +1,27 @@
+import os
 import subprocess
 import sys
 
 from tests.support.shared import ROOT
 
 
-def test_the_demo_reads_its_session_back_after_a_restart():
-    shown = subprocess.check_output([sys.executable, ROOT / "examples/demo.py"], text=True)
-    after_restart = shown.partition("A restart")[2]
-    for line in ("Two workers pop", "command/done", '"The flaky queue test"', "Find the race"):
-        assert line in after_restart
+def steps(**env):
+    command = [sys.executable, ROOT / "examples/demo.py"]
+    return subprocess.check_output(command, text=True, env=os.environ | env).split("\n\n")
+
+
+def test_the_demo_changes_agents_rewinds_and_restarts():
+    _, change, rewind, restart, values = steps()
+    assert "second takes over" in change
+    assert change.endswith("job = None")
+    assert rewind.endswith("with lock: job = queue.pop()")
+    assert "A lock will fix it" in restart
+    assert "Make it faster" not in restart
+    assert '"path": "jobs.py"' in values
+
+
+def test_without_git_the_demo_rewinds_only_the_conversation(tmp_path):
+    _, _, rewind, restart, _ = steps(PATH=str(tmp_path))
+    assert "git" in rewind
+    assert rewind.endswith("job = None")
+    assert "Make it faster" not in restart
