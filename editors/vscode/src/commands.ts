@@ -1,0 +1,23 @@
+import * as vscode from "vscode";
+
+/** The commands that one part of the extension runs in another, with their arguments. */
+export interface Commands {
+  /** Start a session in the workspace's folder, and show it. */
+  newSession: [];
+  /** Show a session in the chat. */
+  openSession: [sessionId: string, seq?: number];
+  /** Open in the diff editor what a session has changed on disk: all, or one turn's, or one file. */
+  openChanges: [sessionId: string, only?: { turn?: number; path?: string }];
+  /** Open in the diff editor a tool call's or a permission request's `diff` content. */
+  openDiff: [diff: { path: string; oldText?: string | null; newText: string }];
+  /** Offer the agent's ways to log in. */
+  login: [];
+  showLog: [];
+}
+
+export function run<Name extends keyof Commands>(
+  name: Name,
+  ...args: Commands[Name]
+): Thenable<unknown> {
+  return vscode.commands.executeCommand(`acpAdapter.${name}`, ...args);
+}
