@@ -16,6 +16,7 @@ from prompt_toolkit.output import create_output
 from acp_adapter.cli.job import Job
 from acp_adapter.cli.outcome import failure_of
 from acp_adapter.cli.plain import Failure, WrongCall, inert, one_line
+from acp_adapter.cli.target import take_sessions_agent
 from acp_adapter.client import CommandNode, MessageNode, RpcError, Session
 from acp_projections.nodes import command_line
 
@@ -39,6 +40,7 @@ class _Commands(Completer):
 def chat(arguments: Namespace) -> int:
     if not sys.stdin.isatty():
         raise WrongCall("chat needs a terminal. In a script, use run.")
+    take_sessions_agent(arguments)
     job = Job(arguments, sys.stderr if arguments.json or arguments.stream_json else sys.stdout)
     return job.run(partial(_converse, job, arguments))
 

@@ -24,7 +24,7 @@ from acp_adapter.cli.questions import Questions
 from acp_adapter.cli.race import race
 from acp_adapter.cli.settings import choose_settings
 from acp_adapter.cli.stops import Stops
-from acp_adapter.cli.target import find_target, take_sessions_agent
+from acp_adapter.cli.target import find_target
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
 from acp_adapter.client.reply import ReplyText, marks, result_text
 from acp_wire.acp import text_block
@@ -55,7 +55,6 @@ class Job:
         self._attachments = read_attachments(arguments.attachments)
         self._mcp_servers = read_mcp_servers(arguments.mcp_config) if arguments.mcp_config else []
         self._session_id, self._cwd = find_target(arguments, self.answer.warn)
-        take_sessions_agent(arguments, self._session_id)
         self._session: Session | None = None
         self._opening_values: Json = {}
         self._unsent_blocks: list[Json] = []

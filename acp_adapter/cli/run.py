@@ -6,9 +6,11 @@ from functools import partial
 
 from acp_adapter.cli.job import Job
 from acp_adapter.cli.plain import Failure
+from acp_adapter.cli.target import take_sessions_agent
 
 
 def run(arguments: Namespace) -> int:
+    take_sessions_agent(arguments)
     prompt = arguments.prompt
     if prompt == "-":
         prompt = sys.stdin.buffer.read().decode("utf-8-sig", errors="replace").strip()

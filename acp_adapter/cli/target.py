@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import NamedTuple
 
 from acp_adapter.cli import manual
@@ -18,6 +18,8 @@ from acp_adapter.store.database import WHOLE_STORE
 from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
 from acp_projections.choices import SELECTED
+from acp_wire.codec import as_text
+from acp_wire.errors import RpcError
 
 
 class Target(NamedTuple):
@@ -36,9 +38,7 @@ def find_target(arguments: Namespace, warn: Callable[[str], None]) -> Target:
         if arguments.name:
             return Target(_named(store, arguments.name, cwd).id, cwd)
         if arguments.newest:
-            if newest := store.listed(1, cwd, None, folder_of(cwd)):
-                return Target(newest[0].id, cwd)
-            raise Failure(f"There is no session to continue in {one_line(cwd)}.")
+            return Target(_newest(store, cwd).id, cwd)
         info = find(store, arguments.session)
         if arguments.cwd:
             store.move(info.key, cwd, info.additional_directories, folder_of(cwd))
@@ -51,15 +51,39 @@ def find_target(arguments: Namespace, warn: Callable[[str], None]) -> Target:
         return Target(info.id, cwd)
 
 
-def take_sessions_agent(arguments: Namespace, session_id: str | None) -> None:
-    """Its choice replaces the default, so that `initialize` tells what that very agent takes."""
-    if session_id and not arguments.is_forced:
-        with opened(arguments, session_id) as log, suppress(ConfigError):  # its entry may be gone
-            if chosen := log.state(SELECTED.key):
-                arguments.entry = arguments.config.entry(chosen)
-                arguments.agent = list(arguments.entry.command)
+def take_sessions_agent(arguments: Namespace) -> None:
+    """Its choice replaces the default, so that `initialize` tells what that very agent takes.
+
+    This comes first and changes nothing: a call with no agent is wrong, whatever else is amiss.
+    """
+    cause = ""
+    try:
+        if not arguments.is_forced and (chosen := _chosen_agent(arguments)):
+            arguments.entry = arguments.config.entry(chosen)
+            arguments.agent = list(arguments.entry.command)
+    except (ConfigError, Failure, RpcError) as error:  # with an agent, a later step tells it
+        cause = f"{error}\nNo agent is known either: "
     if arguments.needs_agent and not arguments.agent:
-        raise WrongCall(manual.NO_AGENT)
+        raise WrongCall(cause + manual.NO_AGENT)
+
+
+def _chosen_agent(arguments: Namespace) -> str | None:
+    if not (id := arguments.session) and (arguments.name or arguments.newest):
+        cwd = os.path.abspath(arguments.cwd or ".")
+        with closing(open_store(arguments.store, create=False)) as store:
+            name = arguments.name
+            info = store.named(name, cwd, folder_of(cwd)) if name else _newest(store, cwd)
+        id = info and info.id
+    if not id:
+        return None
+    with opened(arguments, id) as log:
+        return as_text(log.state(SELECTED.key))
+
+
+def _newest(store: Store, cwd: str) -> SessionInfo:
+    if newest := store.listed(1, cwd, None, folder_of(cwd)):
+        return newest[0]
+    raise Failure(f"There is no session to continue in {one_line(cwd)}.")
 
 
 def _named(store: Store, name: str, cwd: str) -> SessionInfo:

@@ -70,6 +70,19 @@ def test_continue_takes_the_newest_session_of_the_folder(cli, target):
         target("--continue", "--cwd", "two")
 
 
+@sqlite_only
+def test_a_run_with_no_agent_is_a_wrong_call_and_changes_nothing(cli, target):
+    assert "name an agent" in cli("run", "--session", "unknown", "Hello", status=2).stderr
+    id = cli.object("run", "--cwd", "one", "/rename Old")["sessionId"]
+    assert "no session 'unknown'" in cli("run", "--session", "unknown", "Hello", status=2).stderr
+    cli("run", "--session", id, "-", status=2)
+    cli("run", "--session", id, "--cwd", "two", "Hello", status=2)
+    cli("run", "--name", "new", "Hello", status=2)
+    cli("run", "--session", "unknown", "/help", status=1)
+    cli("show", "new", status=1)
+    assert target("--session", id).cwd == str(cli.cwd / "one")
+
+
 def test_racing_runs_share_one_session_and_each_gets_its_own_result(cli):
     words = "run", "--json", "--strict", "--name", "job", "--permissions", "read-only"
     scripts = "wait go\nask edit Edit a.py", "wait go\nsay Only talk"
