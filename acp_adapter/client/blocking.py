@@ -124,8 +124,8 @@ class Session(_Facade):
     def watch(self, key: str, default: Any = None) -> Iterator[Any]:
         return self._iterate(self._inner.watch(key, default))
 
-    def changes(self) -> Iterator[None]:
-        return self._iterate(self._inner.changes())
+    def watch_all(self) -> Iterator[None]:
+        return self._iterate(self._inner.watch_all())
 
 
 def _opening(

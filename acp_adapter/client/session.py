@@ -161,7 +161,7 @@ class Session:
         while self.has_more and self._mirror.first_seq > seq:
             await self.load_older()
 
-    async def changes(self) -> AsyncIterator[None]:
+    async def watch_all(self) -> AsyncIterator[None]:
         """Yields now, and whenever anything here may have changed. A slow loop misses nothing."""
         while True:
             seen = self._connection.version

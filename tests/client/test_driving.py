@@ -28,7 +28,7 @@ def chosen(session):
 
 async def question(session):
     with anyio.fail_after(60):
-        async for _ in session.changes():
+        async for _ in session.watch_all():
             if waiting := [node for node in permissions(session) if node.answerable]:
                 break
     return waiting[0]

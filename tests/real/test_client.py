@@ -18,7 +18,7 @@ def adapter_for(rig, agent):
 
 async def allow_until(session, condition):
     with anyio.fail_after(PATIENCE):
-        async for _ in session.changes():
+        async for _ in session.watch_all():
             for entry in session.flow:
                 if isinstance(entry, PermissionNode) and entry.answerable:
                     once = next(o for o in entry.options if o["kind"] == "allow_once")
