@@ -3,8 +3,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 export PATH := $(BIN):$(PATH)
+export ADAPTER_BIN := $(BIN)
+CODE_SERVER_VERSION := 4.114.0
+export CODE_SERVER := $(abspath .cache/editors/code-server-$(CODE_SERVER_VERSION))
 
-.PHONY: demo test test-python test-typescript test-real test-editors torture bench lint schema
+.PHONY: demo test test-python test-typescript test-real test-editors test-vscode vscode vscode-demo torture bench lint schema
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -17,9 +20,12 @@ $(VENV)/.installed-tools: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet -c constraints.txt -e '.[test,lint]'
 	touch $@
 
-protocol/typescript/node_modules: protocol/typescript/package-lock.json
-	cd protocol/typescript && npm ci --no-audit --no-fund
+%/node_modules: %/package-lock.json
+	cd $* && npm ci --no-audit --no-fund
 	touch $@
+
+$(CODE_SERVER)/bin/code-server:
+	micromamba create -y -q -p $(CODE_SERVER) -c conda-forge code-server=$(CODE_SERVER_VERSION)
 
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
@@ -47,18 +53,29 @@ test-editors: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.editors.install
 	$(BIN)/python -m pytest -q tests/editors $(ARGS)
 
+vscode: editors/vscode/node_modules
+	cd editors/vscode && npm run package
+
+vscode-demo: $(VENV)/.installed vscode $(CODE_SERVER)/bin/code-server
+	@cd editors/vscode && npm run --silent demo
+
+# The extension in code-server and Chromium. One file: make test-vscode ARGS=sessions
+test-vscode: $(VENV)/.installed-tools vscode $(CODE_SERVER)/bin/code-server
+	cd editors/vscode && npx vitest run $(ARGS)
+
 torture: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.torture $(ARGS)
 
 bench: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.benchmarks $(ARGS)
 
-lint: $(VENV)/.installed-tools protocol/typescript/node_modules
+lint: $(VENV)/.installed-tools protocol/typescript/node_modules editors/vscode/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	cd protocol/typescript && npm run lint
+	cd editors/vscode && npm run lint
 
 schema: $(VENV)/.installed-tools protocol/typescript/node_modules
 	$(BIN)/python protocol/generate_schema.py

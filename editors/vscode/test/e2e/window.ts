@@ -1,0 +1,231 @@
+/**
+ * A window of VS Code in Chromium, on a folder and a store of its own. Opening one takes seconds,
+ * so the tests of a file share it:
+ *
+ *     const window = useWindow();
+ *     test("…", async () => {
+ *       await window.newSession();
+ *       await window.chat.getByRole("textbox").fill("say Hello");
+ *     });
+ */
+import { mkdtemp } from "node:fs/promises";
+import { join, resolve } from "node:path";
+
+import { spawnAdapter, type SpawnedAdapter, type SpawnOptions } from "acp-adapter-client/node";
+import {
+  type Browser,
+  chromium,
+  type FrameLocator,
+  type Locator,
+  type Page,
+} from "playwright-core";
+import { afterAll, afterEach, beforeAll, expect, inject, onTestFinished } from "vitest";
+
+import { cleanEnvironment, makeWorkspace, QUIET, writeSettings } from "../../demo/code-server.js";
+
+export const PATIENCE = 60_000;
+const SCREENSHOTS = resolve(process.env.SCREENSHOTS ?? "screenshots");
+/** The name in the picker, and the class that the workbench then has. */
+const THEMES = {
+  dark: ["Dark Modern", "vs-dark"],
+  light: ["Light Modern", "vs"],
+  contrast: ["Dark High Contrast", "hc-black"],
+} as const;
+export type Theme = keyof typeof THEMES;
+
+export interface Setup {
+  /** The agent's command line. By default the scripted agent. */
+  agent?: string[];
+  /** Further flags of the adapter, such as `--plugin`. */
+  flags?: string[];
+  /** Machine settings, which win over the two above. */
+  settings?: Record<string, unknown>;
+  /** User settings. */
+  preferences?: Record<string, unknown>;
+  /** Runs before the window opens, when `folder` and `store` are known. */
+  prepare?: (window: Window) => unknown;
+}
+
+export class Window {
+  page!: Page;
+  folder!: string;
+  store!: string;
+  readonly root = inject("server").root;
+  #browser!: Browser;
+
+  constructor(private readonly setup: Setup = {}) {}
+
+  /** The inside of the chat's webview. */
+  get chat(): FrameLocator {
+    return this.page
+      .frameLocator('iframe.webview.ready[src*="extensionId=acp-adapter"]')
+      .frameLocator("#active-frame");
+  }
+
+  get sideBar(): Locator {
+    return this.page.locator(".part.sidebar");
+  }
+
+  get statusBar(): Locator {
+    return this.page.locator('[id^="acp-adapter.acp-adapter"].statusbar-item');
+  }
+
+  get quickInput(): Locator {
+    return this.page.locator(".quick-input-widget");
+  }
+
+  /** A session's row in the tree. */
+  row(title: string | RegExp): Locator {
+    return this.page.getByRole("tree", { name: "Sessions" }).getByRole("treeitem", { name: title });
+  }
+
+  async open(): Promise<void> {
+    const scratch = await mkdtemp(join(this.root, "window-"));
+    [this.folder, this.store] = [join(scratch, "shop"), join(scratch, "store")];
+    await makeWorkspace(this.root, this.folder);
+    await this.#prefer();
+    await this.configure();
+    await this.setup.prepare?.(this);
+    this.#browser = await chromium.launch({
+      executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium",
+      args: ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-gpu"],
+      env: cleanEnvironment(this.root),
+    });
+    const context = await this.#browser.newContext({
+      viewport: { width: 1280, height: 800 },
+      permissions: ["clipboard-read", "clipboard-write"],
+    });
+    context.setDefaultTimeout(PATIENCE);
+    await this.#visit(await context.newPage());
+  }
+
+  /** A second window on the same folder and store. It closes with the test. */
+  async second(): Promise<Window> {
+    const other = Object.assign(new Window(this.setup), { folder: this.folder, store: this.store });
+    await other.#visit(await this.page.context().newPage());
+    onTestFinished(() => other.#leave());
+    return other;
+  }
+
+  async close(): Promise<void> {
+    await this.#leave();
+    await this.#browser.close();
+  }
+
+  async reload(): Promise<void> {
+    await this.page.reload();
+    await this.sideBar.waitFor();
+  }
+
+  /** Replace the machine settings by those of the setup, with these on top. */
+  configure(settings: object = {}): Promise<void> {
+    const { agent = ["acp-scripted-agent"], flags = [] } = this.setup;
+    return writeSettings(this.root, "Machine", {
+      "acpAdapter.command": ["acp-adapter", `--store=${this.store}`, ...flags],
+      "acpAdapter.agent": agent,
+      ...this.setup.settings,
+      ...settings,
+    });
+  }
+
+  /** Another adapter on the same store, as of another editor. Stop it when you are done. */
+  connect(options: SpawnOptions = {}): Promise<SpawnedAdapter> {
+    const env = cleanEnvironment(this.root);
+    return spawnAdapter({ store: this.store, agent: ["acp-scripted-agent"], env, ...options });
+  }
+
+  /** Run a command of the palette by its whole title, such as `Agent: New Session`. */
+  async command(title: string): Promise<void> {
+    await this.page.locator(".part.statusbar").focus(); // keys in a webview come late
+    await this.page.keyboard.press("F1");
+    await this.quickInput.locator("input").fill(`>${title}`);
+    await this.pick(title);
+  }
+
+  /** Choose the first item of the open quick pick that has this text. */
+  async pick(text: string | RegExp): Promise<void> {
+    await this.quickInput.getByRole("option").filter({ hasText: text }).first().click();
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.command("Go to File...");
+    await this.quickInput.locator("input").fill(name);
+    await this.pick(name);
+    await this.page.locator(`.monaco-editor.focused[data-uri$="/${name}"]`).waitFor();
+  }
+
+  /** Start a session, and wait until it is the one that the chat shows. */
+  async newSession(): Promise<void> {
+    await this.command("Agent: New Session");
+    await this.page.locator("iframe.webview").waitFor();
+  }
+
+  async setTheme(theme: Theme): Promise<void> {
+    await this.command("Preferences: Color Theme");
+    await this.quickInput.getByPlaceholder(/^Select Color Theme/).fill(THEMES[theme][0]);
+    await this.pick(THEMES[theme][0]);
+    await this.page.locator(`.monaco-workbench.${THEMES[theme][1]}`).waitFor();
+  }
+
+  async setSideBarWidth(width: number): Promise<void> {
+    const box = (await this.sideBar.boundingBox())!;
+    await this.page.mouse.move(box.x + box.width, box.y + 15);
+    await this.page.mouse.down();
+    await this.page.mouse.move(box.x + width, box.y + 15);
+    await this.page.mouse.up();
+    await expect.poll(async () => (await this.sideBar.boundingBox())?.width).toBeCloseTo(width, -1);
+  }
+
+  /** With `$SCREENSHOTS` set to a folder, leave a picture in each theme there. */
+  async screenshots(name: string): Promise<void> {
+    if (!process.env.SCREENSHOTS) return;
+    for (const theme of ["light", "contrast", "dark"] as const) {
+      await this.setTheme(theme);
+      await this.page.waitForTimeout(700); // a webview gets its colours later
+      await this.page.screenshot({ path: join(SCREENSHOTS, `${name}-${theme}.png`) });
+    }
+  }
+
+  #prefer(): Promise<void> {
+    return writeSettings(this.root, "User", {
+      ...QUIET,
+      "security.workspace.trust.enabled": false,
+      "window.dialogStyle": "custom",
+      "workbench.reduceMotion": "on",
+      "git.enabled": false,
+      "workbench.colorTheme": "Dark Modern",
+      ...this.setup.preferences,
+    });
+  }
+
+  async #visit(page: Page): Promise<void> {
+    this.page = page;
+    await page.goto(`${inject("server").url}/?folder=${encodeURIComponent(this.folder)}`);
+    await this.sideBar.waitFor();
+    if (this.setup.preferences?.["security.workspace.trust.enabled"]) return;
+    // The extension's commands are in the palette once its icon is there.
+    const icon = page.locator(".activitybar").getByRole("tab", { name: /^Agent/ });
+    if ((await icon.getAttribute("aria-selected")) !== "true") await icon.click();
+  }
+
+  /** A page that is merely closed leaves its extension host waiting for it. */
+  async #leave(): Promise<void> {
+    this.page.on("dialog", (dialog) => void dialog.accept());
+    await this.page.goto("about:blank");
+    await this.page.close();
+  }
+}
+
+/** A window for the tests of this file or `describe`. A test that fails leaves a screenshot. */
+export function useWindow(setup: Setup = {}): Window {
+  const window = new Window(setup);
+  beforeAll(() => window.open());
+  afterEach(async ({ task }) => {
+    if (task.result?.state !== "fail") return;
+    const path = join(SCREENSHOTS, `failed-${task.name.replace(/\W+/g, "-").slice(0, 60)}.png`);
+    await window.page.screenshot({ path });
+    console.log(`See ${path}`);
+  });
+  afterAll(() => window.close());
+  return window;
+}
