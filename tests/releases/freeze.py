@@ -13,30 +13,57 @@ from pathlib import Path
 from acp_adapter.store import open_store
 from acp_adapter.store.packer import pack
 from acp_adapter.store.records import FORMAT_VERSION
-from tests.support.editor import Editor, adapter_command
+from tests.rewind.project import git, put
+from tests.support.editor import CAPABILITIES, SCRIPTED_AGENT, Editor, adapter_command
 from tests.support.postgres import Cluster
+from tests.support.versioned import ALL_OF_VERSION_1
 
 MACHINE = {"ACP_ADAPTER_MACHINE": "frozen"}
 TURN = (
     "think Où est le 競合?\nstream 3\ntool read Read the quokka-7 notes\nask edit Change a file\n"
     "todos Find the race, Add a lock\nusage 10 2000\ncompacted\nsay Done."
 )
+CHANGING_TURN = (
+    "write a.txt new\nsubagent Kid say Looking.; ask delete Remove a.txt\n"
+    "say-cursor here Changed.\nstart-tool execute Serve\ncost 3\ntokens 20 5"
+)
+CONFIG = f"""
+agents.first.command = {json.dumps(SCRIPTED_AGENT)}
+agents.second.command = {json.dumps([*SCRIPTED_AGENT, "--name", "other"])}
+rules = [{{decision = "reject", kind = "delete"}}]
+"""
 
 
-def write_sessions(store):
+def open_editor(store, scratch):
+    """In a git work tree, with two agents and a rule."""
+    git(scratch, "init", "-q", project := scratch / "project")
+    (config := scratch / "config.toml").write_text(CONFIG)
+    command = adapter_command(store, agent=None, flags=["--config", config, "--agent", "first"])
+    editor = Editor(command, project, MACHINE | {"XDG_DATA_HOME": str(scratch)})
+    editor.answers["session/request_permission"] = {
+        "outcome": {"outcome": "selected", "optionId": "yes"}
+    }
+    editor.answers["fs/write_text_file"] = lambda asked: (
+        put(project, {asked["path"]: f"{asked['content']}\n".encode()}) or {}
+    )
+    return editor
+
+
+def write_sessions(store, scratch):
     """Every kind of event, a fork, a compaction, and a loose turn that a kill left open."""
-    with Editor(adapter_command(store), "/", MACHINE) as editor:
-        editor.answers["session/request_permission"] = {
-            "outcome": {"outcome": "selected", "optionId": "yes"}
-        }
-        editor.initialize()
-        session = editor.new(cwd="/project")
+    with open_editor(store, scratch) as editor:
+        editor.initialize(CAPABILITIES | ALL_OF_VERSION_1)
+        session = editor.new()
         session.call("session/set_config_option", configId="model", value="large")
         session.call("context.set", section="style", text="Be brief.")
         session.call("session.append", type="x/note", data={"kept": [1, 2.5, None]})
-        for prompt in ("/goal Ship it", TURN, "/rename A frozen session", "/permissions read-only"):
+        for prompt in (
+            *("todos Dropped\nwrite b.txt dropped", "/rewind", "/goal Ship it", TURN),
+            *("/agent second", CHANGING_TURN, "finish-tool Served", "/agent first"),
+            *("/rename A frozen session", "/permissions read-only"),
+        ):
             session.prompt(prompt)
-        fork = editor.load(session, "session/fork", cwd="/project").reply["sessionId"]
+        fork = editor.load(session, "session/fork").reply["sessionId"]
         for prompt in ("/compact say The gist.", "/plan say A plan."):
             editor.session(fork).prompt(prompt)
         session.hold_turn("start-tool execute Build")
@@ -49,7 +76,7 @@ def write_sessions(store):
     with closing(open_store(store)) as opened:  # closing folds the WAL into the database
         for info in opened.every_session():
             pack(opened, info.key, through=opened.last_seq(info.key) - 3)
-    return json.dumps(expected, ensure_ascii=False) + "\n"
+    return expected
 
 
 def dumped(url):
@@ -59,14 +86,21 @@ def dumped(url):
     )
 
 
+def write_and_note(store, file):
+    with tempfile.TemporaryDirectory() as scratch:
+        expected = write_sessions(store, Path(scratch))
+    file.write_text(json.dumps(expected, ensure_ascii=False) + "\n")
+
+
 def main():
     folder = Path(__file__).with_name(f"format-{FORMAT_VERSION}")
     folder.mkdir()
     with tempfile.TemporaryDirectory() as store:
-        (folder / "sqlite.json").write_text(write_sessions(store))
+        write_and_note(store, folder / "sqlite.json")
         shutil.copyfile(f"{store}/sessions.db", folder / "sessions.db")
+        shutil.make_archive(folder / "snapshots", "gztar", store, "snapshots")
     with Cluster.find() as cluster:
-        (folder / "postgres.json").write_text(write_sessions(cluster.url()))
+        write_and_note(cluster.url(), folder / "postgres.json")
         (folder / "postgres.sql").write_text(dumped(cluster.url()))
 
 
