@@ -20,7 +20,7 @@ from acp_projections import freeze
 from acp_projections.event_types import AGENT_UPDATE, SUBAGENT
 from acp_projections.events import STREAM
 from acp_projections.subagents import ANNOUNCEMENT, inner_event, unwrapped, wrapped
-from acp_projections.tool_call import TOOL_UPDATES, without_terminals
+from acp_projections.tool_call import OUTCOME_UNKNOWN, TOOL_UPDATES, without_terminals
 from acp_projections.transcript import Transcript
 from acp_wire.acp import update_head
 from acp_wire.codec import Json, as_object, as_text, dumps, loads_trusted
@@ -38,6 +38,7 @@ _NARRATED = (
 )
 _TYPED = ("user/message", "command/run")
 _RESULTS = ("tool/result", "tool/amend")
+_CLOSED_BY_US = OUTCOME_UNKNOWN["code"].encode()
 _OWN_END = b"}}\n"
 _FOREIGN_END = b',"_meta":%b}}\n' % dumps({EXTENSION_NAME: {"otherWindow": True}})
 
@@ -126,7 +127,7 @@ class UpdateFeed(Feed):
         return lines + self.lines(after, end) if after else lines
 
     def _settled(self, row: Row, foreign: bool, end: bytes) -> bytes:
-        if row.type in (*_RESULTS, SUBAGENT.name) and (foreign or b'"error":' in row.body):
+        if row.type in (*_RESULTS, SUBAGENT.name) and (foreign or _CLOSED_BY_US in row.body):
             corrections = _corrections(loads_trusted(row.body), foreign)
             return self.lines(filter(None, map(self.audience.adapt, corrections)), end)
         if row.type == AGENT_UPDATE.name:

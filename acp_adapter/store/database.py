@@ -48,7 +48,7 @@ class Database(ABC):
 
     @abstractmethod
     def fail_when_busy(self) -> None:
-        """From now on, raise `StoreBusy` in place of waiting for another process's lock."""
+        """For the event loop: raise `StoreBusy` in place of waiting for another process's lock."""
 
     @abstractmethod
     def transaction(

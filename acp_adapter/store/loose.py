@@ -11,6 +11,8 @@ from acp_adapter.store.zstd import zstd
 # From about here on, compressing a body costs less than writing the pages that it saves.
 _SMALLEST_COMPRESSED = 2048
 _LEVEL = -20  # it still finds the repeats within a row, and packing does the rest later
+# The database copies what it is given twice, so a huge body is worth making small.
+_HUGE, _LEVEL_IF_HUGE = 1024 * 1024, 1
 
 
 class _PerThread(threading.local):
@@ -36,7 +38,9 @@ class LooseRow(NamedTuple):
     def of(cls, row: Row) -> "LooseRow":
         seq, run, time, type, body = row
         size = None
-        if len(body) >= _SMALLEST_COMPRESSED:
+        if len(body) >= _HUGE:
+            size, body = len(body), zstd.compress(body, _LEVEL_IF_HUGE)
+        elif len(body) >= _SMALLEST_COMPRESSED:
             size, body = len(body), _own.compressor.compress(body, zstd.ZstdCompressor.FLUSH_FRAME)
         return cls(seq, run, time, type, body, size, _checksum(seq, run, time, type, body, size))
 

@@ -29,6 +29,8 @@ _FASTEST_POLL, _SLOWEST_POLL = 0.002, 0.05
 _MOST_TERMS = 200
 
 _MERGED_PAGES_A_STEP, _MERGE_STEPS_A_PACK = 48, 6
+# A checkpoint waits for the disk, so the event loop leaves it to maintenance for this long.
+_MOST_WAL_PAGES = 8192
 _SMALL_WAL_BYTES, _SPARE_BYTES = 1024 * 1024, 8 * 1024 * 1024
 
 _INSERT = f"INSERT INTO loose_rows (session, {base.LOOSE_COLUMNS})"
@@ -80,6 +82,7 @@ class SqliteStore(Store):
     def fail_when_busy(self) -> None:
         self._waits = False
         self._db.set_busy_handler(None)
+        self._db.wal_autocheckpoint(_MOST_WAL_PAGES)
 
     @contextmanager
     def transaction(self, session: int | None = None, *, durable: bool = False) -> Iterator[None]:
