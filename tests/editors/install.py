@@ -10,7 +10,7 @@ ROOT = Path(__file__).resolve().parents[2]
 CACHE = (ROOT / ".cache" / "editors").resolve()
 ZED_VERSION = "0.226.4"
 ZED = CACHE / f"zed-{ZED_VERSION}" / "lib" / "zed" / "zed-editor"
-# Zed refuses to run as root, and another user often cannot read root's Python.
+# Zed refuses to run as root, and another user often cannot read root's Python or checkout.
 BIN = CACHE / "python" / "bin"
 
 PROGRAMS = ("Xvfb", "xdotool", "import", "setpriv")
@@ -25,7 +25,7 @@ def main() -> None:
     if not (BIN / "python").exists():
         from_conda_forge(BIN.parent, "python=3.12")
     pins = ROOT / "constraints.txt"
-    run(BIN / "python", "-m", "pip", "install", "--quiet", "-c", pins, "--editable", ROOT)
+    run(BIN / "python", "-m", "pip", "install", "--quiet", "-c", pins, ROOT)
 
 
 if __name__ == "__main__":
