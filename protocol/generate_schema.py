@@ -22,6 +22,10 @@ def _record(name: str, members: dict[str, Any]) -> Any:
     return TypedDict(name, members)  # type: ignore[operator]
 
 
+def _capitalized(method: str) -> str:
+    return "".join(word[0].upper() + word[1:] for word in method.split("."))
+
+
 def _payloads() -> dict[str, Any]:
     """The host's, and those that the domains' modules declare."""
     modules = [m for name, m in sys.modules.items() if name.startswith("acp_adapter.domains.")]
@@ -35,7 +39,7 @@ def schema() -> str:
         import_module(f"acp_adapter.domains.{name}").setup(Host(built_in))
     methods = models.METHODS | {m.name: (m.params, m.result) for m in built_in.methods}
     calls = {
-        name: _record(f"{name.title().replace('.', '')}Call", {"params": params, "result": result})
+        name: _record(f"{_capitalized(name)}Call", {"params": params, "result": result})
         for name, (params, result) in methods.items()
     }
     parts = {

@@ -59,7 +59,11 @@ def parse(words: Sequence[str]) -> Namespace:
         _apply_config(arguments)
     except ConfigError as error:
         top.exit(2, f"acp-adapter: {error}\n")
-    if name in (None, "setup"):
+    if name is None and (arguments.agent_name or arguments.forced_name) and os.isatty(0):
+        arguments.agent = []  # a login: those words are further arguments of the named agent
+        _choose_agent(top, arguments)
+        arguments.agent += agent
+    elif name in (None, "setup"):
         _choose_agent(top, arguments)
     if name in _DRIVERS:
         _check_run(parser, arguments)

@@ -4,8 +4,8 @@ import os
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Sequence
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
@@ -14,11 +14,9 @@ from rich.cells import cell_len
 from acp_adapter.cli import labels
 from acp_adapter.cli.plain import complain, one_line, print_json
 from acp_adapter.cli.screen import Screen, fitted
-from acp_adapter.session.repair import TURN_LEASE
+from acp_adapter.session.listing import live_state, newest_first
 from acp_adapter.store import open_store
-from acp_adapter.store.base import PAGE_ROWS, Store
-from acp_adapter.store.errors import StoreError
-from acp_adapter.store.folders import folder_of
+from acp_adapter.store.base import Store
 from acp_adapter.store.records import SessionInfo
 from acp_adapter.store.search import search
 
@@ -29,14 +27,14 @@ _GUTTER, _LEAST_WIDTH, _WIDEST_PADDING = "  ", 6, 60
 
 def list_sessions(arguments: Namespace) -> int:
     with closing(open_store(arguments.store, create=False)) as store:
-        found = islice(_newest_first(store, _folder(arguments)), arguments.limit)
+        found = islice(newest_first(store, _folder(arguments)), arguments.limit)
         if arguments.json:
             for info in found:
                 updated = _EPOCH + timedelta(milliseconds=info.updated)
                 listing = {"sessionId": info.id, "title": info.title, "cwd": info.cwd}
                 listing["updatedAt"] = updated.isoformat(timespec="milliseconds")
                 listing |= {"agent": info.agent, "name": info.name, "parent": info.parent}
-                print_json({**listing, "state": _state(store, info)})
+                print_json({**listing, "state": live_state(store, info)})
             return 0
         if rows := [_row(store, info) for info in found]:
             headings = "SESSION", "UPDATED", "STATE", "AGENT", "TITLE", "FOLDER"
@@ -67,26 +65,11 @@ def _row(store: Store, info: SessionInfo) -> tuple[str, ...]:
     agent = (info.agent or "-").rpartition("/")[2]  # without the scope of a package's name
     title = " ".join(filter(None, [info.name and f"[{info.name}]", info.title]))
     time, folder = labels.local_time(info.updated), labels.folder(info.cwd)
-    return info.id, time, _state(store, info), agent, title, folder
-
-
-def _state(store: Store, info: SessionInfo) -> str:
-    """A turn whose process has died is open in the log until it is repaired, and waits for none."""
-    with suppress(StoreError):  # a read-only store gives no leases
-        if info.state != "idle" and not store.leased([f"{info.id}/{TURN_LEASE}"]):
-            return "idle"
-    return info.state
+    return info.id, time, live_state(store, info), agent, title, folder
 
 
 def _folder(arguments: Namespace) -> str | None:
     return os.path.abspath(arguments.cwd) if arguments.cwd else None
-
-
-def _newest_first(store: Store, cwd: str | None) -> Iterator[SessionInfo]:
-    before, folder = None, cwd and folder_of(cwd)
-    while page := store.listed(PAGE_ROWS, cwd, before, folder):
-        yield from page
-        before = page[-1].updated, page[-1].key
 
 
 def _table(

@@ -17,6 +17,7 @@ from acp_adapter.server.catalog import Catalog
 from acp_adapter.server.context_windows import ContextWindows
 from acp_adapter.server.feed import Feed
 from acp_adapter.server.frames import Subscription
+from acp_adapter.server.live_list import LiveList
 from acp_adapter.server.open_session import OpenSession
 from acp_adapter.server.options import Options
 from acp_adapter.session import inputs as on
@@ -27,7 +28,7 @@ from acp_wire.acp import PERMISSION
 from acp_wire.codec import Json, as_object
 from acp_wire.jsonrpc import Notification
 from acp_wire.limits import MIB
-from acp_wire.models import SubscribeParams
+from acp_wire.models import ListSubscribeParams, SubscribeParams
 
 # Feeds stop well below this. Only replies and what is passed on can fill the rest.
 _MOST_UNREAD = 8 * MIB
@@ -59,6 +60,7 @@ class ClientConnection:
         """For each running command, what cancels it."""
         self._is_ending = False
         self._subscriptions: dict[str, Subscription | None] = {}
+        self._lists: dict[str | None, LiveList] = {}
         self._context_windows = ContextWindows()
         logs.on_deleted = self._drop
 
@@ -133,8 +135,7 @@ class ClientConnection:
         self.unsubscribe(log.session_id)
         if not self.options.projections:
             wish = {**wish, "keys": []}
-        prefix = "_" if method.startswith("_") else ""
-        subscription = Subscription(log, self.peer.output, wish, prefix, self.tasks)
+        subscription = Subscription(log, self.peer.output, wish, _prefix(method), self.tasks)
         self._subscriptions[log.session_id] = subscription
 
     def unsubscribe(self, session_id: str) -> None:
@@ -143,6 +144,17 @@ class ClientConnection:
             subscription.close()
             self.logs.drop_hold(subscription.log)
         self._subscriptions[session_id] = None
+
+    async def subscribe_list(self, method: str, wish: ListSubscribeParams) -> None:
+        self.unsubscribe_list(wish.get("cwd"))
+        live = LiveList(self.logs.store, self.peer, wish, _prefix(method), self.sessions.keys)
+        self._lists[wish.get("cwd")] = live
+        await live.send_if_changed()
+        self.tasks.start_soon(live.follow)
+
+    def unsubscribe_list(self, cwd: str | None) -> None:
+        if live := self._lists.pop(cwd, None):
+            live.close()
 
     def feeds(self) -> list[Feed]:
         updates = [session.view.feed for session in self.sessions.values()]
@@ -180,3 +192,8 @@ class ClientConnection:
         del self._subscriptions[log.session_id]
         if session := self.sessions.pop(log.session_id, None):
             self.tasks.start_soon(self._close, session)
+
+
+def _prefix(method: str) -> str:
+    """Frames have a leading underscore if the call that subscribed had one."""
+    return "_" if method.startswith("_") else ""

@@ -52,6 +52,16 @@ async def unsubscribe(request: Request, params: SessionRef) -> Json:
         return {}
 
 
+async def subscribe_list(request: Request, params: models.ListSubscribeParams) -> Json:
+    await request.client.subscribe_list(request.call.method, params)
+    return {}
+
+
+async def unsubscribe_list(request: Request, params: models.ListRef) -> Json:
+    request.client.unsubscribe_list(params.get("cwd"))
+    return {}
+
+
 async def append(request: Request, params: models.AppendParams) -> Json:
     type, data, expected = params["type"], params["data"], params.get("expectSeq")
     opened = request.client.logs.plugins.open_events

@@ -88,6 +88,8 @@ METHODS: dict[str, Method] = {
             "session.append": _method(models.AppendParams, extension.append),
             "session.fork": _method(models.ForkParams, extension.fork),
             "session.search": _method(models.SearchParams, extension.search),
+            "session.subscribeList": _method(models.ListSubscribeParams, extension.subscribe_list),
+            "session.unsubscribeList": _method(models.ListRef, extension.unsubscribe_list),
             "command.execute": _method(models.ExecuteParams, extension.execute),
             "command.list": _method(SessionRef, extension.list_commands),
         }

@@ -1,10 +1,10 @@
 """`session/list`, from the store's index and the agent's own list. It opens no log."""
 
-from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 
 from acp_adapter.server.request import Request
+from acp_adapter.session.listing import newest_first
 from acp_adapter.store.base import Store
 from acp_adapter.store.folders import folder_of
 from acp_adapter.store.records import SessionInfo
@@ -30,10 +30,11 @@ async def list_sessions(request: Request, params: acp.ListParams) -> Json:
     folder = None if cwd is None else folder_of(cwd)
 
     def is_due(info: SessionInfo) -> bool:
-        return _is_archived(info) in wanted and (before is None or _position(info) < before)
+        return info.is_archived in wanted and (before is None or _position(info) < before)
 
     def read(store: Store) -> list[SessionInfo]:
-        stored = list(islice(filter(is_due, _stored(store, cwd, folder, before)), _LIST_PAGE + 1))
+        newest = newest_first(store, cwd, before, _LIST_PAGE + 1)
+        stored = list(islice(filter(is_due, newest), _LIST_PAGE + 1))
         empty = (info for info in map(store.info, unused) if info and not info.listed)
         return stored + [info for info in empty if cwd is None or info.folder == folder]
 
@@ -46,21 +47,9 @@ async def list_sessions(request: Request, params: acp.ListParams) -> Json:
     return page
 
 
-def _stored(
-    store: Store, cwd: str | None, folder: str | None, before: Position | None
-) -> Iterator[SessionInfo]:
-    while page := store.listed(_LIST_PAGE + 1, cwd, before, folder):
-        yield from page
-        before = _position(page[-1])
-
-
 def _position(info: SessionInfo) -> Position:
     """An editor opens an empty session at each start, which must not top the list."""
     return info.updated if info.listed else 0, info.key
-
-
-def _is_archived(info: SessionInfo) -> bool:
-    return info.extra.get("archived") is True
 
 
 def _cursor(cursor: str | None) -> Position | None:
@@ -79,5 +68,5 @@ def _listing(info: SessionInfo) -> Json:
         "title": info.title,
         "additionalDirectories": info.additional_directories,
     }
-    row = {**info.extra, "sessionId": info.id, "cwd": info.cwd, "archived": _is_archived(info)}
+    row = {**info.extra, "sessionId": info.id, "cwd": info.cwd, "archived": info.is_archived}
     return row | {name: value for name, value in optional.items() if value}

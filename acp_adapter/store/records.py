@@ -51,6 +51,10 @@ class SessionInfo(NamedTuple):
         return cls._make([*plain, *(loads_trusted(text.encode()) for text in (directories, extra))])
 
     @property
+    def is_archived(self) -> bool:
+        return self.extra.get("archived") is True
+
+    @property
     def state(self) -> Literal["idle", "running", "waiting"]:
         """As the log has it: a dead process's turn counts as running until it is repaired."""
         return "idle" if self.questions < 0 else "waiting" if self.questions else "running"

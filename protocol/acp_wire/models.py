@@ -124,6 +124,28 @@ class SearchResult(TypedDict):
     hits: list[SearchHit]
 
 
+class ListRef(TypedDict):
+    cwd: NotRequired[str | None]
+
+
+class ListSubscribeParams(ListRef):
+    limit: NotRequired[Annotated[int, Interval(ge=1, le=1000)] | None]
+
+
+class SessionRow(SessionRef):
+    cwd: str
+    title: str | None
+    agent: str | None
+    state: Literal["idle", "running", "waiting"]
+    updated: int
+
+
+class ListedFrame(TypedDict):
+    cwd: str | None
+    sessions: list[SessionRow]
+    hasMore: bool
+
+
 class SubscribedFrame(SessionRef):
     lastSeq: LastSeq
 
@@ -149,6 +171,8 @@ METHODS: dict[str, tuple[Any, Any]] = {
     "session.append": (AppendParams, Appended),
     "session.fork": (ForkParams, SessionRef),
     "session.search": (SearchParams, SearchResult),
+    "session.subscribeList": (ListSubscribeParams, Empty),
+    "session.unsubscribeList": (ListRef, Empty),
     "command.execute": (ExecuteParams, Admission),
     "command.list": (SessionRef, CommandList),
 }
@@ -158,4 +182,5 @@ FRAMES: dict[str, Any] = {
     "session/event": EventFrame,
     "session/projection": ProjectionFrame,
     "session/deleted": SessionRef,
+    "session/listed": ListedFrame,
 }

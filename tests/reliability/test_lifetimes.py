@@ -143,9 +143,15 @@ def test_both_spellings_of_terminal_login_reach_the_agent(local, tmp_path):
     assert got["clientCapabilities"].items() >= offered.items()
 
 
-def test_on_a_terminal_the_agents_login_runs_and_gives_its_status(directory, tmp_path):
+@pytest.mark.parametrize("is_named", [False, True])
+def test_on_a_terminal_the_agents_login_runs_and_gives_its_status(directory, tmp_path, is_named):
     login = 'test -t 0 && test -t 1 && read -r code && echo "$1 $code" >login; exit 3'
     command = [*adapter_command(directory, agent=["sh", "-c", login, "agent"]), "--login"]
+    if is_named:
+        config = tmp_path / "config.toml"
+        config.write_text(f"agents.mine.command = {json.dumps(['sh', '-c', login, 'agent'])}")
+        named = f"--config={config}", "--agent=mine"
+        command = [*adapter_command(directory), *named, "--", "--login"]
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", buffering=0) as keys, open(terminal) as tty:
         keys.write(b"1234\n")

@@ -11,8 +11,10 @@ import {
 } from "@agentclientprotocol/sdk";
 
 import { Controls } from "./controls.js";
+import type { ListedFrame, ListSubscribeParams } from "./generated.js";
 import { type Fields, fields, text } from "./json.js";
 import { Listeners } from "./listeners.js";
+import { LiveList, type SessionList } from "./live-list.js";
 import { type Call, type Host, LiveSession } from "./live-session.js";
 import type { Frame } from "./mirror.js";
 import { AgentRequests, type Handlers, type PermissionHandler } from "./requests.js";
@@ -55,6 +57,7 @@ export class Adapter {
   readonly #requests: AgentRequests;
   readonly #listeners = new Listeners();
   readonly #sessions = new Map<string, { session: LiveSession; opened: Promise<void> }>();
+  readonly #lists = new Map<string | null, LiveList>();
   readonly #controls = new Map<string, Controls>();
   /** By session, the params with which it was opened for the agent. */
   readonly #places = new Map<string, Fields>();
@@ -149,6 +152,30 @@ export class Adapter {
     return rows;
   }
 
+  /** Follow the list of sessions. A folder has one list, so a second call sets its limit. */
+  async openList(params: ListSubscribeParams = {}): Promise<SessionList> {
+    const cwd = params.cwd ?? null;
+    const forget = () => this.#lists.get(cwd) === list && this.#lists.delete(cwd) && !this.error;
+    const list: LiveList = this.#lists.get(cwd) ?? new LiveList(params, this.call, forget);
+    const [isNew, before] = [!this.#lists.has(cwd), list.params];
+    this.#lists.set(cwd, Object.assign(list, { params }));
+    try {
+      await list.open();
+    } catch (error) {
+      if (isNew) forget();
+      list.params = before;
+      throw error;
+    }
+    return list;
+  }
+
+  /** Stop following a session, end this client's prompts in it, and free it. The log stays. */
+  async closeSession(id: string): Promise<void> {
+    if (this.#places.has(id)) await this.#request("session/close", { sessionId: id });
+    await this.#sessions.get(id)?.session.close();
+    this.#controls.delete(id);
+  }
+
   /** Open a copy, which ends with that event if one is given. */
   async forkSession(id: string, atSeq?: number): Promise<Session> {
     const { sessionId } = await this.call("session.fork", { sessionId: id, atSeq });
@@ -179,6 +206,7 @@ export class Adapter {
     if (hadHandshake) await this.initialize();
     const sessions = [...this.#sessions.values()].map(({ session }) => session);
     await Promise.all(sessions.map((session) => session.resume()));
+    await Promise.all([...this.#lists.values()].map((list) => list.open()));
     this.#listeners.announce();
     if (this.#login) await this.#send("authenticate", this.#login);
     const places = [...this.#places].filter(([id]) => this.#sessions.has(id));
@@ -222,6 +250,11 @@ export class Adapter {
     const session = this.#sessions.get(id)?.session;
     if (FRAME_METHODS.has(method)) {
       session?.receive({ method: method.slice(1), params } as unknown as Frame);
+      return this.#options.app !== undefined;
+    }
+    if (method === "_session/listed") {
+      const frame = params as unknown as ListedFrame;
+      this.#lists.get(frame.cwd)?.receive(frame);
       return this.#options.app !== undefined;
     }
     if (method !== "session/update") return true;

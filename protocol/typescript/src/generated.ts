@@ -130,6 +130,8 @@ export interface Methods {
   "session.append": SessionAppendCall;
   "session.fork": SessionForkCall;
   "session.search": SessionSearchCall;
+  "session.subscribeList": SessionSubscribeListCall;
+  "session.unsubscribeList": SessionUnsubscribeListCall;
   "command.execute": CommandExecuteCall;
   "command.list": CommandListCall;
   "goal.create": GoalCreateCall;
@@ -246,6 +248,21 @@ export interface SearchHit {
   seq: number;
   title: string | null;
   snippet: string;
+}
+export interface SessionSubscribeListCall {
+  params: ListSubscribeParams;
+  result: Empty;
+}
+export interface ListSubscribeParams {
+  cwd?: string | null;
+  limit?: number | null;
+}
+export interface SessionUnsubscribeListCall {
+  params: ListRef;
+  result: Empty;
+}
+export interface ListRef {
+  cwd?: string | null;
 }
 export interface CommandExecuteCall {
   params: ExecuteParams;
@@ -370,6 +387,7 @@ export interface Frames {
   "session/event": EventFrame;
   "session/projection": ProjectionFrame;
   "session/deleted": SessionRef;
+  "session/listed": ListedFrame;
 }
 export interface SubscribedFrame {
   sessionId: string;
@@ -389,6 +407,19 @@ export interface ProjectionFrame {
   value?: unknown;
   removed?: boolean;
   truncated?: boolean;
+}
+export interface ListedFrame {
+  cwd: string | null;
+  sessions: SessionRow[];
+  hasMore: boolean;
+}
+export interface SessionRow {
+  sessionId: string;
+  cwd: string;
+  title: string | null;
+  agent: string | null;
+  state: "idle" | "running" | "waiting";
+  updated: number;
 }
 export interface EventMap {
   "acp/update": UpdateData;

@@ -1,5 +1,6 @@
 export { Adapter, type AdapterOptions, type Place, type SessionFilter } from "./adapter.js";
 export type * from "./generated.js";
+export type { SessionList } from "./live-list.js";
 export type {
   Block,
   CommandNode,

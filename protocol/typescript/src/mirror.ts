@@ -6,7 +6,7 @@ import { ValueStore } from "./values.js";
 /** A frame, named without the leading underscore. */
 export type Frame = {
   [Name in keyof Frames]: { method: Name; params: Frames[Name] };
-}[keyof Frames];
+}[Exclude<keyof Frames, "session/listed">];
 
 /**
  * A client's copy of a session: its values, and an unbroken run of its newest events.

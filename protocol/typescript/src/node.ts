@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { Writable } from "node:stream";
+import { buffer, text } from "node:stream/consumers";
 
 import { ndJsonStream, type Stream } from "@agentclientprotocol/sdk";
 
@@ -10,11 +11,15 @@ import { Adapter, type AdapterOptions } from "./adapter.js";
 export interface ProcessOptions {
   /** The agent's command line. Without one, history, projections and commands still work. */
   agent?: readonly string[];
+  /** In its place, an agent by its name. Sessions can then change to any other. */
+  agentName?: string;
   store?: string;
   plugins?: readonly string[];
   /** How to start the adapter, with any further arguments. By default `["acp-adapter"]`. */
   command?: readonly [string, ...string[]];
   env?: NodeJS.ProcessEnv;
+  /** Where the process starts. On Windows, a program in that folder wins over one on `PATH`. */
+  cwd?: string;
   /** Takes each line of the adapter's and the agent's stderr, which else is this process's. */
   onStderr?: (line: string) => void;
 }
@@ -57,18 +62,15 @@ export async function spawnAdapter(options: SpawnOptions = {}): Promise<SpawnedA
 
 /** Only start it, for a host that relays its stream to an `Adapter` elsewhere, as in a webview. */
 export async function spawnProcess(options: ProcessOptions = {}): Promise<AdapterProcess> {
-  const { agent = [], store, plugins = [], command = ["acp-adapter"], env, onStderr } = options;
-  for (const [name, words] of Object.entries({ agent, plugins, command })) {
-    if (!Array.isArray(words)) throw new TypeError(`${name} must be an array of strings.`);
-  }
-  const [program, ...args] = command;
-  if (store !== undefined) args.push(`--store=${store}`);
-  args.push(...plugins.map((plugin) => `--plugin=${plugin}`));
+  const { agent = [], agentName, env, cwd, onStderr } = options;
+  const [program, ...args] = commandLine(options);
+  if (agentName !== undefined) args.push(`--agent=${agentName}`);
   if (agent.length > 0) args.push("--", ...agent);
 
+  const place = { env, cwd, windowsHide: true };
   const child = onStderr
-    ? spawn(program, args, { env })
-    : spawn(program, args, { env, stdio: ["pipe", "pipe", "inherit"] });
+    ? spawn(program, args, place)
+    : spawn(program, args, { ...place, stdio: ["pipe", "pipe", "inherit"] });
   await once(child, "spawn");
   if (child.stderr && onStderr) {
     createInterface({ input: child.stderr, crlfDelay: Infinity }).on("line", onStderr);
@@ -101,4 +103,52 @@ export async function spawnProcess(options: ProcessOptions = {}): Promise<Adapte
     await exited;
   };
   return { stream, pid: child.pid as number, stop };
+}
+
+/** A row of `acp-adapter agents --json`. */
+export interface NamedAgent {
+  name: string;
+  command: string[];
+  /** The path of its program, or null if that was not found. */
+  program: string | null;
+  configured: boolean;
+  default: boolean;
+}
+
+/** The agents of the config file, and the known ones on `PATH`. */
+export async function listAgents(options: ProcessOptions = {}): Promise<NamedAgent[]> {
+  const lines = (await subcommand(options, "agents", "--json")).toString().split("\n");
+  return lines.filter((line) => line.trim()).map((line) => JSON.parse(line) as NamedAgent);
+}
+
+/** The file that `acp-adapter export` writes. It can be larger than a line of the protocol. */
+export function exportSession(
+  id: string,
+  format: "jsonl" | "markdown",
+  options: ProcessOptions = {},
+): Promise<Buffer> {
+  return subcommand(options, "export", `--format=${format}`, "--", id);
+}
+
+async function subcommand(options: ProcessOptions, ...words: string[]): Promise<Buffer> {
+  const [program, ...args] = commandLine(options);
+  const { env, cwd } = options;
+  const child = spawn(program, [...args, ...words], { env, cwd, windowsHide: true });
+  child.stdin.end();
+  const [output, complaint] = await Promise.all([
+    buffer(child.stdout),
+    text(child.stderr),
+    once(child, "close"),
+  ]);
+  if (child.exitCode === 0) return output;
+  throw new Error(complaint.trim() || `${program} ${words[0]} failed, and did not say why.`);
+}
+
+function commandLine(options: ProcessOptions): [string, ...string[]] {
+  const { agent = [], store, plugins = [], command = ["acp-adapter"] } = options;
+  for (const [name, words] of Object.entries({ agent, plugins, command })) {
+    if (!Array.isArray(words)) throw new TypeError(`${name} must be an array of strings.`);
+  }
+  const flags = plugins.map((plugin) => `--plugin=${plugin}`);
+  return [...command, ...(store === undefined ? [] : [`--store=${store}`]), ...flags];
 }

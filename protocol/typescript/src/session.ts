@@ -53,6 +53,6 @@ export interface Session {
   loadOlder(maxMessages?: number): Promise<void>;
   /** Read older pages until they hold that event, such as a hit of a search. */
   loadBackTo(seq: number): Promise<void>;
-  /** Stop following the session. It stays open in the adapter. */
+  /** Stop following the session. It stays open in the adapter until `closeSession`. */
   close(): Promise<void>;
 }
