@@ -33,7 +33,7 @@ demo: $(VENV)/.installed
 test: test-python test-typescript
 
 test-python: $(VENV)/.installed-tools
-	$(BIN)/python -m pytest -q -n auto
+	$(BIN)/python -m pytest -q -n auto --dist worksteal --in-memory $(ARGS)
 
 test-typescript: $(VENV)/.installed-tools
 ifneq ($(shell command -v npm)$(CI),)

@@ -1,12 +1,19 @@
+import os
+import shutil
 import signal
-from contextlib import ExitStack
+import sys
+import tempfile
+from contextlib import ExitStack, nullcontext
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.editor import Editor, adapter_command
+from tests.support.fork_server import ForkServer
 from tests.support.postgres import MISSING, Cluster
 from tests.support.received import Received
+
+MEMORY = "/dev/shm"
 
 settings.register_profile(
     "seeded",
@@ -21,6 +28,44 @@ settings.load_profile("seeded")
 for number in (signal.SIGHUP, signal.SIGINT):
     if signal.getsignal(number) == signal.SIG_IGN:
         signal.signal(number, lambda *_: None)
+
+
+def pytest_addoption(parser):
+    add = parser.addoption
+    add("--cold", action="store_true", help="execute every process, with no fork server")
+    add("--in-memory", action="store_true", help=f"put scratch files in {MEMORY}, if it has room")
+
+
+def pytest_configure(config):
+    if config.getoption("in_memory") and _has_room(MEMORY):
+        os.environ["TMPDIR"] = tempfile.tempdir = MEMORY
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A test that waits out a grace period leaves its core to another."""
+    return os.cpu_count() + 2
+
+
+def _has_room(folder):
+    """A container's is often small, and may refuse to run the scripts that tests write."""
+    if not os.access(folder, os.W_OK) or os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return False
+    return shutil.disk_usage(folder).free > 4 * 2**30
+
+
+@pytest.fixture(scope="session")
+def fork_server():
+    with ForkServer.running() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def warm_starts(request):
+    cold = request.config.getoption("cold") or request.node.get_closest_marker("cold")
+    can_fork = sys.platform == "linux" and not cold
+    with request.getfixturevalue("fork_server").forking() if can_fork else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -158,6 +158,7 @@ def test_an_agent_that_will_not_start_is_tried_again_by_the_next_request(local, 
     assert editor.new().prompt("say here") == "here"
 
 
+@pytest.mark.cold
 @pytest.mark.parametrize("mebibytes", [70, 300])
 def test_a_line_over_the_limit_is_refused_before_its_end_under_a_memory_cap(capped, mebibytes):
     capped.send(b'{"jsonrpc":"2.0","id":"long","method":"_echo","params":["')
@@ -168,6 +169,7 @@ def test_a_line_over_the_limit_is_refused_before_its_end_under_a_memory_cap(capp
     assert replies_to(capped, b'"]}\n') == []
 
 
+@pytest.mark.cold
 def test_deep_nesting_is_refused_under_a_memory_cap(capped):
     assert codes(replies_to(capped, nested(5000))) == [("deep", -32600)]
     for text in (b"[" * 5000, b'{"a":' * 5000, b"[" * (20 * MIB)):

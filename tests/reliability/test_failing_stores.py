@@ -2,6 +2,7 @@
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 from contextlib import closing, contextmanager
@@ -20,6 +21,7 @@ from tests.support.editor import adapter_command, text_block, until
 from tests.support.postgres import execute
 
 FLOOD = [text_block("start-tool execute Build\n" + "stream 2000\nsleep 0.01\n" * 500)]
+ROOM = 256 << 10
 ANYTHING = [text_block("say anything")]
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it needs prlimit or a namespace")
@@ -78,7 +80,8 @@ def test_a_file_size_limit_in_mid_turn_fails_the_turn_and_keeps_all_that_was_sho
 ):
     session = local().new()
     session.prompt("say kept")
-    with files_limited_to(2 << 20, session.editor):
+    largest = max(path.stat().st_size for path in directory.glob("sessions.db*"))
+    with files_limited_to(largest + ROOM, session.editor):
         assert_refused(session.error("session/prompt", prompt=FLOOD), "size limit")
         assert answers(session.events())[0] == "kept"
     assert_recovers_from_the_flood(session)
@@ -93,7 +96,7 @@ def test_a_full_disk_in_mid_turn_fails_the_turn_and_keeps_all_that_was_shown(loc
     session = local(under=mounted).new()
     session.prompt("say kept")
     ballast = Path(f"/proc/{session.editor.process.pid}/root{directory}/ballast")
-    ballast.write_bytes(bytes(62 << 20))
+    ballast.write_bytes(bytes(shutil.disk_usage(ballast.parent).free - ROOM))
     assert_refused(session.error("session/prompt", prompt=FLOOD), "disk is full")
     ballast.unlink()
     assert_recovers_from_the_flood(session)

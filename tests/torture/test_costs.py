@@ -7,7 +7,10 @@ import pytest
 from tests.support.editor import adapter_command
 from tests.torture import costs
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the costs are read from /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="the costs are read from /proc"),
+    pytest.mark.cold,
+]
 
 
 def test_idle_sessions_do_not_keep_their_edits_in_memory(tmp_path):
