@@ -151,7 +151,7 @@ def test_on_a_terminal_the_agents_login_runs_and_gives_its_status(directory, tmp
         config = tmp_path / "config.toml"
         config.write_text(f"agents.mine.command = {json.dumps(['sh', '-c', login, 'agent'])}")
         named = f"--config={config}", "--agent=mine"
-        command = [*adapter_command(directory), *named, "--", "--login"]
+        command = [*adapter_command(directory, agent=None), *named, "--", "--login"]
     keyboard, terminal = pty.openpty()
     with open(keyboard, "wb", buffering=0) as keys, open(terminal) as tty:
         keys.write(b"1234\n")

@@ -156,8 +156,16 @@ export class Window {
 
   /** Start a session, and wait until it is the one that the chat shows. */
   async newSession(): Promise<void> {
+    const rows = this.row(/./);
+    const count = async () =>
+      (await rows.count()) ? rows.first().getAttribute("aria-setsize") : "";
+    await this.statusBar.filter({ hasNotText: "starting" }).waitFor();
+    const before = await count();
     await this.command("Agent: New Session");
-    await this.page.locator("iframe.webview").waitFor();
+    await expect.poll(count).not.toBe(before);
+    await this.row(/^New session/)
+      .and(this.page.locator('[aria-selected="true"][data-index="0"]'))
+      .waitFor();
   }
 
   async setTheme(theme: Theme): Promise<void> {

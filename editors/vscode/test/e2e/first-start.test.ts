@@ -1,0 +1,126 @@
+/** From nothing installed to a turn with a real agent, by the welcome view's buttons. */
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { readFile, writeFile } from "node:fs/promises";
+import { dirname, join, resolve } from "node:path";
+import { createInterface } from "node:readline";
+
+import { describe, expect, onTestFinished, test } from "vitest";
+
+import { given } from "../../demo/code-server.js";
+import { useWindow } from "./window.js";
+
+const REPOSITORY = resolve("../..");
+
+describe("a first start", () => {
+  const window = useWindow({
+    agent: [],
+    prepare: (window) => window.configure({ "acpAdapter.command": adapter("not-installed") }),
+  });
+  const adapter = (program: string, ...flags: string[]) => [program, `--store=${window.store}`, ...flags];
+  const scratch = (name: string) => join(dirname(window.store), name);
+  const press = (name: string) => window.sideBar.getByRole("button", { name }).click();
+  const welcomes = (words: string) => window.sideBar.getByText(words).waitFor();
+
+  test("with no adapter, one can be located", async () => {
+    await welcomes("The program acp-adapter was not found.");
+    await window.screenshots("no-adapter");
+    await press("Locate acp-adapter");
+    await window.quickInput.getByRole("button", { name: "OK" }).waitFor();
+    await window.enter(join(given("ADAPTER_BIN"), "acp-adapter"));
+    await welcomes("No agent was found.");
+  });
+
+  test("with no agent, the demo agent gives a tour", async () => {
+    await window.screenshots("no-agent");
+    await press("Try the Demo Agent");
+    await window.said(/I am the demo agent/).waitFor();
+    await window.statusBar.getByText("Agent: needs you").waitFor();
+    await window.screenshots("tour");
+    await window.command("Agent: Stop the Turn");
+    await window.row(/, idle,/).waitFor();
+  });
+
+  test("an adapter that will not start says why in the log", async () => {
+    await writeFile(scratch("bad.toml"), "agnets = 1");
+    const command = adapter("acp-adapter", `--config=${scratch("bad.toml")}`);
+    await window.configure({ "acpAdapter.command": command });
+    await welcomes("acp-adapter would not start");
+    await window.statusBar.getByText("Agent: stopped").waitFor();
+    await window.sideBar.getByRole("link", { name: "log" }).click();
+    await window.page.locator(".part.panel").getByText(/agnets/).first().waitFor();
+    await window.screenshots("failed");
+  });
+
+  test("an agent that needs a login gets one", async () => {
+    await window.configure({ "acpAdapter.agent": ["acp-scripted-agent", "--auth"] });
+    await window.statusBar.getByText("Agent: idle").waitFor();
+    await window.command("Agent: New Session");
+    await welcomes("The agent needs a login.");
+    await window.screenshots("no-login");
+    await press("Log In");
+    await window.pick(/./);
+    await window.row(/^New session/).and(window.page.locator(".selected")).waitFor();
+    await window.send("say Logged in.");
+    await window.said("Logged in.").waitFor();
+    await window.row(/^say Logged in\., idle/).waitFor();
+  });
+
+  test("a login in a terminal runs the agent with that method's arguments", async () => {
+    const command = [join(given("ADAPTER_BIN"), "python"), resolve("test/e2e/locked_agent.py")];
+    const config = `agents.locked.command = ${JSON.stringify([...command, scratch("key")])}`;
+    await writeFile(scratch("locked.toml"), config);
+    const before = await window.adapterPid();
+    await window.configure({ "acpAdapter.command": adapter("acp-adapter", `--config=${scratch("locked.toml")}`) });
+    await expect.poll(() => window.adapterPid()).not.toBe(before);
+    await window.command("Agent: New Session");
+    await press("Log In");
+    await window.pick("Type a code");
+    await window.page.locator(".xterm-rows").getByText("Code:").waitFor();
+    await window.page.keyboard.type("1234\n");
+    await window.row(/^New session/).and(window.page.locator(".selected")).waitFor();
+    expect(await readFile(scratch("key"), "utf8")).toBe("1234");
+  });
+
+  test("the real Claude agent writes a file, once that is allowed", async ({ skip }) => {
+    const isInstalled = existsSync(join(REPOSITORY, ".cache/real/claude/pins.json"));
+    skip(!isInstalled && !process.env.CI, "run: python -m tests.real.install --agents=claude");
+    const python = join(given("ADAPTER_BIN"), "python");
+    const rig = spawn(python, ["-m", "tests.real.serve", "claude"], { cwd: REPOSITORY });
+    onTestFinished(() => void rig.stdin.end());
+    const [line] = (await once(createInterface(rig.stdout), "line")) as [string];
+    const before = await window.adapterPid();
+    await window.configure({ "acpAdapter.agent": JSON.parse(line) as string[] });
+    await expect.poll(() => window.adapterPid()).not.toBe(before);
+
+    await window.newSession();
+    const notes = join(window.folder, "notes.txt");
+    await window.send(`WRITE ${notes}`);
+    await window.row(/needs you/).waitFor();
+    await window.screenshots("claude");
+    expect(existsSync(notes)).toBe(false);
+    await window.chat.getByRole("button", { name: /^(Yes|Allow)$/ }).click();
+    await window.said("The tool has answered.").waitFor();
+    expect(await readFile(notes, "utf8")).toBe("written by the mock model\n");
+  });
+});
+
+describe("an untrusted workspace", () => {
+  const marker = () => join(dirname(window.store), "started");
+  const window = useWindow({
+    preferences: { "security.workspace.trust.enabled": true, "security.workspace.trust.startupPrompt": "never" },
+    prepare: (window) => window.configure({ "acpAdapter.agent": ["touch", marker()] }),
+  });
+
+  test("starts nothing until it is trusted", async () => {
+    const icon = window.page.locator(".activitybar").getByRole("tab", { name: /^Agent/ });
+    await window.page.locator(".part.statusbar").getByText("Restricted Mode").click();
+    const trust = window.page.getByRole("button", { name: /^Trust\b/ }).first();
+    await trust.waitFor();
+    expect([await icon.count(), existsSync(marker())]).toEqual([0, false]);
+    await trust.click();
+    await icon.click();
+    await expect.poll(() => existsSync(marker())).toBe(true);
+  });
+});
