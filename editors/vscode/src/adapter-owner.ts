@@ -83,7 +83,6 @@ export class AdapterOwner {
       const why = isOld ? "acp-adapter is older than this extension. Update it." : lastWords;
       throw why ? new Error(why, { cause: error }) : error;
     }
-    this.log.info(`The adapter runs as process ${adapter.pid}.`);
     adapter.subscribe(() => {
       if (adapter.error && this.adapter === adapter && this.state === "running") {
         void this.#track(this.#revive(adapter));
@@ -113,7 +112,10 @@ export class AdapterOwner {
     };
     this.#starting = starting;
     starting.then(
-      (adapter) => enter("running", adapter),
+      (adapter) => {
+        this.log.info(`The adapter runs as process ${adapter.pid}.`);
+        enter("running", adapter);
+      },
       (error) => enter("failed", this.adapter, error),
     );
     enter("starting", this.adapter);

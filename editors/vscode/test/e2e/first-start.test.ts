@@ -18,7 +18,11 @@ describe("a first start", () => {
     agent: [],
     prepare: (window) => window.configure({ "acpAdapter.command": adapter("not-installed") }),
   });
-  const adapter = (program: string, ...flags: string[]) => [program, `--store=${window.store}`, ...flags];
+  const adapter = (program: string, ...flags: string[]) => [
+    program,
+    `--store=${window.store}`,
+    ...flags,
+  ];
   const scratch = (name: string) => join(dirname(window.store), name);
   const press = (name: string) => window.sideBar.getByRole("button", { name }).click();
   const welcomes = (words: string) => window.sideBar.getByText(words).waitFor();
@@ -49,7 +53,11 @@ describe("a first start", () => {
     await welcomes("acp-adapter would not start");
     await window.statusBar.getByText("Agent: stopped").waitFor();
     await window.sideBar.getByRole("link", { name: "log" }).click();
-    await window.page.locator(".part.panel").getByText(/agnets/).first().waitFor();
+    await window.page
+      .locator(".part.panel")
+      .getByText(/agnets/)
+      .first()
+      .waitFor();
     await window.screenshots("failed");
   });
 
@@ -61,7 +69,10 @@ describe("a first start", () => {
     await window.screenshots("no-login");
     await press("Log In");
     await window.pick(/./);
-    await window.row(/^New session/).and(window.page.locator(".selected")).waitFor();
+    await window
+      .row(/^New session/)
+      .and(window.page.locator(".selected"))
+      .waitFor();
     await window.send("say Logged in.");
     await window.said("Logged in.").waitFor();
     await window.row(/^say Logged in\., idle/).waitFor();
@@ -72,14 +83,19 @@ describe("a first start", () => {
     const config = `agents.locked.command = ${JSON.stringify([...command, scratch("key")])}`;
     await writeFile(scratch("locked.toml"), config);
     const before = await window.adapterPid();
-    await window.configure({ "acpAdapter.command": adapter("acp-adapter", `--config=${scratch("locked.toml")}`) });
+    await window.configure({
+      "acpAdapter.command": adapter("acp-adapter", `--config=${scratch("locked.toml")}`),
+    });
     await expect.poll(() => window.adapterPid()).not.toBe(before);
     await window.command("Agent: New Session");
     await press("Log In");
     await window.pick("Type a code");
     await window.page.locator(".xterm-rows").getByText("Code:").waitFor();
     await window.page.keyboard.type("1234\n");
-    await window.row(/^New session/).and(window.page.locator(".selected")).waitFor();
+    await window
+      .row(/^New session/)
+      .and(window.page.locator(".selected"))
+      .waitFor();
     expect(await readFile(scratch("key"), "utf8")).toBe("1234");
   });
 
@@ -109,7 +125,10 @@ describe("a first start", () => {
 describe("an untrusted workspace", () => {
   const marker = () => join(dirname(window.store), "started");
   const window = useWindow({
-    preferences: { "security.workspace.trust.enabled": true, "security.workspace.trust.startupPrompt": "never" },
+    preferences: {
+      "security.workspace.trust.enabled": true,
+      "security.workspace.trust.startupPrompt": "never",
+    },
     prepare: (window) => window.configure({ "acpAdapter.agent": ["touch", marker()] }),
   });
 

@@ -37,7 +37,10 @@ test("a row and the status bar follow a turn, and a workspace cannot name the pr
   await window.row(/^Fix the total, working/).waitFor();
   await window.statusBar.getByText("Agent: working").waitFor();
   await window.command("Agent: Stop the Turn");
-  await window.row(/^Fix the total, idle/).getByText("now · scripted-agent").waitFor();
+  await window
+    .row(/^Fix the total, idle/)
+    .getByText("now · scripted-agent")
+    .waitFor();
   await window.statusBar.getByText("Agent: idle · 25% context · 0.12 USD").waitFor();
   expect(existsSync(file("started"))).toBe(false);
 });
@@ -66,7 +69,9 @@ test("a write makes its folders and keeps a file's byte order mark", async () =>
 });
 
 test("a command runs in the folder, shows in a terminal, and ends there by Ctrl+C", async () => {
-  await window.send("terminal basename $PWD; echo $((6 * 7)) | tee out.txt; sleep 600\nsay Went on.");
+  await window.send(
+    "terminal basename $PWD; echo $((6 * 7)) | tee out.txt; sleep 600\nsay Went on.",
+  );
   await expect.poll(() => text("out.txt")).toBe("42\n");
   await window.command("Terminal: Focus on Terminal View");
   const terminal = window.page.locator(".xterm-rows");
@@ -81,8 +86,14 @@ test("a command runs in the folder, shows in a terminal, and ends there by Ctrl+
 test("the session's changes open in the diff editor", async () => {
   await window.row(/^Fix the total, idle/).waitFor();
   await window.command("Agent: Open Changes");
-  await editor().getByRole("tab", { name: /^Changes: Fix the total/ }).waitFor();
-  await editor().locator(".multiDiffEntry").filter({ hasText: "cart.py" }).getByText("rewritten").waitFor();
+  await editor()
+    .getByRole("tab", { name: /^Changes: Fix the total/ })
+    .waitFor();
+  await editor()
+    .locator(".multiDiffEntry")
+    .filter({ hasText: "cart.py" })
+    .getByText("rewritten")
+    .waitFor();
   await window.screenshots("changes");
   await window.command("View: Close All Editors");
 });
@@ -91,7 +102,10 @@ test("a session is renamed, forked, exported and deleted", async () => {
   await menu(/^Fix the total/, "Rename Session");
   await window.enter("Cart $(bug)");
   await menu(/^Cart \$\(bug\),/, "Fork Session");
-  await window.row(/^Cart \$\(bug\) \(fork\)/).and(window.page.locator(".selected")).waitFor();
+  await window
+    .row(/^Cart \$\(bug\) \(fork\)/)
+    .and(window.page.locator(".selected"))
+    .waitFor();
 
   await menu(/fork/, "Export Session");
   await window.pick("Markdown");
@@ -110,7 +124,9 @@ test("another editor's session appears, and search opens it at a hit on an old p
   const session = await other.newSession({ cwd: window.folder });
   await session.prompt("title Long ago");
   await session.prompt("say The needle is here.");
-  await session.prompt(Array.from({ length: 150 }, (_, n) => `say-cursor c${n} Hay ${n}`).join("\n"));
+  await session.prompt(
+    Array.from({ length: 150 }, (_, n) => `say-cursor c${n} Hay ${n}`).join("\n"),
+  );
   await window.row(/^Long ago, idle/).waitFor();
 
   await window.command("Agent: Search Sessions");

@@ -8,7 +8,7 @@
  *       await window.chat.getByRole("textbox").fill("say Hello");
  *     });
  */
-import { mkdtemp } from "node:fs/promises";
+import { mkdtemp, readdir, readFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 
 import { spawnAdapter, type SpawnedAdapter, type SpawnOptions } from "acp-adapter-client/node";
@@ -147,6 +147,37 @@ export class Window {
     await this.quickInput.getByRole("option").filter({ hasText: text }).first().click();
   }
 
+  /** Answer the open input box or file dialog. */
+  async enter(text: string): Promise<void> {
+    await this.quickInput.locator("input:visible").fill(text);
+    await this.page.keyboard.press("Enter");
+  }
+
+  async send(prompt: string): Promise<void> {
+    const box = this.chat.getByLabel("Prompt", { exact: true });
+    await box.fill(prompt);
+    await box.press("Enter");
+  }
+
+  /** Where the agent has last said this. */
+  said(text: string | RegExp): Locator {
+    return this.chat.getByRole("article", { name: "Agent" }).getByText(text).last();
+  }
+
+  /** Of the adapter that this server has started last, from the extension's log. */
+  async adapterPid(): Promise<number> {
+    const logs = join(this.root, "data", "logs");
+    const names = (await readdir(logs, { recursive: true })).filter((n) =>
+      n.endsWith("ACP Adapter.log"),
+    );
+    const texts = await Promise.all(names.map((name) => readFile(join(logs, name), "utf8")));
+    const starts = texts
+      .join("")
+      .split("\n")
+      .filter((line) => line.includes("runs as process"));
+    return Number(/process (\d+)/.exec(starts.sort().at(-1) ?? "")?.[1]);
+  }
+
   async openFile(name: string): Promise<void> {
     await this.command("Go to File...");
     await this.quickInput.locator("input").fill(name);
@@ -185,8 +216,10 @@ export class Window {
   }
 
   /** With `$SCREENSHOTS` set to a folder, leave a picture in each theme there. */
-  async screenshots(name: string): Promise<void> {
+  async screenshots(name: string, { themes = true } = {}): Promise<void> {
     if (!process.env.SCREENSHOTS) return;
+    if (!themes)
+      return void (await this.page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) }));
     for (const theme of ["light", "contrast", "dark"] as const) {
       await this.setTheme(theme);
       await this.page.waitForTimeout(700); // a webview gets its colours later
