@@ -20,6 +20,7 @@ export const QUIET = {
   "workbench.secondarySideBar.defaultVisibility": "hidden",
   "chat.disableAIFeatures": true,
   "files.autoSave": "off",
+  "remote.autoForwardPorts": false,
 };
 
 export interface CodeServer {
