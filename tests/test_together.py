@@ -10,7 +10,7 @@ import pytest
 from tests.cli.command import Command
 from tests.releases.freeze import write_sessions
 from tests.rewind.project import Project, git
-from tests.support.editor import SCRIPTED_AGENT, adapter_command
+from tests.support.editor import SCRIPTED_AGENT, adapter_command, until
 from tests.support.shared import ROOT
 from tests.support.versioned import VersionedEditor, screen
 
@@ -103,6 +103,27 @@ def test_a_rewind_drops_a_subagent_of_version_2_from_every_replay(window):
     assert [row[:2] for row in screen(replayed.editor.session(child)) if len(row) == 3] == calls
     flattened = [row[:2] for row in screen(window(1).reopen(session)) if " by " in row[0]]
     assert flattened == calls
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_rewind_in_any_window_ends_what_a_dropped_turn_left_running(
+    window, store, folder, tmp_path, version
+):
+    editor = window(version)
+    session = editor.new()
+    late = f"wait {tmp_path / 'go'}; say Too late.; write {folder / 'late'} x"
+    editor.turn(session, f"start-tool execute Serve\nstart-subagent Slow {late}")
+    other = editor if version == 1 else window(2)
+    other.turn(other.resume(session), "/rewind")
+
+    until(lambda: [end for end in session.logged("tool/amend") if "error" in end], "the call's end")
+    (tmp_path / "go").touch()
+    editor.turn(session, "say Again")
+    assert not (folder / "late").exists()
+    replayed = window(2).reopen(session)
+    assert not replayed.updates("subagent_update")
+    assert "Too late." not in [row[1] for row in screen(replayed)]
+    assert "Subagent" not in Command(store, folder)("show", session.id).stdout
 
 
 def test_the_rules_are_those_of_the_window_that_runs_the_turn(window):

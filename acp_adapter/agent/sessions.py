@@ -295,9 +295,10 @@ class AgentSessions:
             session.opening_reply, self.current = settings, None
             self._parked.append(session)
 
-    def close_parked(self) -> None:
-        while self._parked:
-            self._parked.pop().close()
+    def close_parked(self, only_unusable: bool = False) -> None:
+        for session in [s for s in self._parked if not (only_unusable and s.is_usable)]:
+            self._parked.remove(session)
+            session.close()
 
     def close_current(self) -> None:
         if self.current is not None:

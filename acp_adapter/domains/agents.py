@@ -14,5 +14,5 @@ async def command(call: Invocation) -> str:
 
 def setup(host: Host) -> None:
     host.yielding().commands.register(
-        "agent", "List the agents, or go on with another", command, hint="NAME"
+        "agent", "List the agents, or go on with another", command, hint="[NAME]"
     )

@@ -33,6 +33,7 @@ from acp_adapter.session.settings import Settings
 from acp_adapter.session.states import USABLE, TurnState
 from acp_adapter.store.rows import Row
 from acp_adapter.wakeup import Wakeup
+from acp_projections.surface import SURFACE
 from acp_projections.work import WORK
 from acp_wire.codec import Json
 from acp_wire.errors import NOT_FOUND, RequestCancelled, RpcError
@@ -80,6 +81,7 @@ class OpenSession:
         self._turn_job = self._open_job = self._cancel_timer = _NO_JOB
         self._quiet_timer: asyncio.TimerHandle | None = None
         self._command_ended = Wakeup()
+        self._dropped = log.state(SURFACE.key).get("dropped")
         log.listeners.append(self)
 
     @property
@@ -362,6 +364,16 @@ class OpenSession:
         if appended.last >= 0 and WORK.key in self.log.fold:
             self.dispatch(on.LogChanged(self.log.work["asides"]))
             self.view.follow_choice()
+            if self.machine.turn_state is TurnState.IDLE:
+                self._follow_rewind()
+
+    def _follow_rewind(self) -> None:
+        """Work that a dropped turn left running would go on to change files and to talk."""
+        if (dropped := self.log.state(SURFACE.key).get("dropped")) != self._dropped:
+            self._dropped = dropped
+            self.agent_sessions.close_parked(only_unusable=True)
+            if self.current and not self.current.is_usable:
+                self._tasks.start_soon(self._open_chosen_agent)
 
     def streamed(self, row: Row) -> None:
         pass

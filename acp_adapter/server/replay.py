@@ -47,6 +47,7 @@ class Replay:
     def __init__(self, log: EventLog) -> None:
         self._transcript = Transcript()
         self._dropped = log.state(SURFACE.key).get("dropped")
+        self._standing_children: dict[str, bool] = {}
         self._held_back = 0
         self._child: str | None = None
         """Whose events the transcript holds. It is emptied before it takes another session's."""
@@ -63,7 +64,7 @@ class Replay:
 
     def take(self, rows: Iterable[Row]) -> Iterator[Json]:
         for row in rows:
-            if self._dropped and is_dropped(row.seq, self._dropped):
+            if self._dropped and not self._stands(row, self._dropped):
                 continue
             event, child, parent = loads_trusted(row.body), None, None
             if row.type == SUBAGENT.name:
@@ -99,6 +100,14 @@ class Replay:
         if update["sessionUpdate"] != "plan" or self._plan_items is None:
             return False
         return _outline(as_objects(update.get("entries"))) == _outline(self._plan_items)
+
+    def _stands(self, row: Row, dropped: list[list[int]]) -> bool:
+        """A child that began in a dropped turn is gone, with what it logged after the rewind."""
+        stands = not is_dropped(row.seq, dropped)
+        if row.type != SUBAGENT.name:
+            return stands
+        child = as_text(loads_trusted(row.body)["data"].get("sessionId"))
+        return self._standing_children.setdefault(child, stands) and stands
 
     def _kept(self, update: Json, parent: str | None) -> Json:
         kind, plan = update.get("sessionUpdate"), as_object(update.get("plan"))

@@ -43,10 +43,10 @@ def test_a_rewind_appends_and_all_go_on_from_what_still_stands(project, received
     assert (shown.count(line), "apples" in shown, "cherries" in shown) == (1, True, False)
     assert "No damage" in project.cli("verify").stdout
 
-    sessions = received.methods().count("session/new")
     text = handed(project, received)
     assert ("apples" in text, "bananas" in text, "cherries" in text) == (True, False, False)
-    assert received.methods().count("session/new") == sessions + 1
+    *earlier, fresh = [prompt["sessionId"] for prompt in received.params("session/prompt")]
+    assert fresh not in earlier
     assert "until the next turn" in project.refuses("/rewind undo")
     assert "No turn 3 stands. The newest that do: 1, 4." in project.refuses("/rewind 3")
 
