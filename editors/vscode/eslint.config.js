@@ -8,7 +8,8 @@ export default defineConfig([
   js.configs.recommended,
   {
     files: ["**/*.{ts,tsx}"],
-    extends: [tseslint.configs.recommendedTypeChecked, reactHooks.configs.flat.recommended],
+    extends: [tseslint.configs.recommendedTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
   },
+  { files: ["src/webview/**/*.{ts,tsx}"], extends: [reactHooks.configs.flat.recommended] },
 ]);

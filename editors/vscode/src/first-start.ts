@@ -154,6 +154,6 @@ async function inTerminal(
     };
     listeners.push(vscode.tasks.onDidEndTaskProcess(end), vscode.tasks.onDidEndTask(end));
     vscode.tasks.executeTask(task).then(undefined, reject);
-  }).finally(() => vscode.Disposable.from(...listeners).dispose());
+  }).finally(() => void vscode.Disposable.from(...listeners).dispose());
   if (exitCode !== 0) throw new Error(`${name} did not succeed. The terminal says why.`);
 }
