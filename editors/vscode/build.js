@@ -26,7 +26,7 @@ await Promise.all([
     entryPoints: ["src/webview/main.tsx"],
     outfile: "dist/webview.js",
     target: "es2023",
-    loader: { ".ttf": "file" },
+    loader: { ".ttf": "dataurl" },
   }),
 ]);
 await copyFile("../../LICENSE", "dist/LICENSE");

@@ -14,6 +14,10 @@ import { marks, type Reply, ReplyText } from "./reply.js";
 import type { Session } from "./session.js";
 import type { Values } from "./values.js";
 
+const PAGE_MESSAGES = 50;
+/** A guess on the high side, so that `loadBackTo` takes long strides and seldom overshoots. */
+const EVENTS_PER_MESSAGE = 50;
+
 /** Calls an extension method, named without the leading underscore. */
 export type Call = <Name extends keyof Methods>(
   method: Name,
@@ -173,7 +177,21 @@ export class LiveSession implements Session {
   }
 
   async loadBackTo(seq: number): Promise<void> {
-    while (this.hasMore && this.#mirror.firstSeq > seq) await this.loadOlder();
+    while (this.hasMore && this.#mirror.firstSeq > seq) {
+      if (this.error) throw this.error;
+      // Each addition builds the flow anew, so the pages go in as one.
+      const beforeSeq = this.#mirror.firstSeq;
+      const pages: HistoryPage[] = [];
+      let [start, hasMore] = [beforeSeq, true];
+      while (hasMore && start > seq) {
+        const maxMessages = Math.max(Math.ceil((start - seq) / EVENTS_PER_MESSAGE), PAGE_MESSAGES);
+        const page = await this.#history({ beforeSeq: start, maxMessages });
+        pages.unshift(page);
+        [start, hasMore] = [page.events[0]?.seq ?? 0, page.hasMore];
+      }
+      this.#mirror.addOlder(beforeSeq, { events: pages.flatMap((page) => page.events), hasMore });
+      this.announce();
+    }
   }
 
   async close(): Promise<void> {

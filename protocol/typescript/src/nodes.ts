@@ -17,6 +17,8 @@ export interface MessageNode extends NodeBase {
   readonly status: "streaming" | "settled" | "interrupted";
   /** In `flow`, the turn of a user's message. */
   readonly turn?: number;
+  /** In `flow`, marks a notice that tells why a turn failed. */
+  readonly isError?: true;
 }
 
 /** A tool call, with every update so far merged into `call`. */

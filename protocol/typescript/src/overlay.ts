@@ -31,6 +31,8 @@ export class Overlay {
   readonly #callers = new Map<string, string>();
   /** By the seq of a user's message. */
   readonly #turns = new Map<number, number | undefined>();
+  /** The seq of each failed turn's end. */
+  readonly #failures = new Set<number>();
   #turn: number | undefined;
   #hasSeenTurn = false;
   readonly #shown = new WeakMap<FlowEntry, FlowEntry>();
@@ -67,6 +69,7 @@ export class Overlay {
         return;
       case "turn/start":
       case "turn/end":
+        if (fields(data.reason).kind === "error") this.#failures.add(event.seq);
         if (typeof data.turn === "number") this.#turnEdge(data.turn, type === "turn/start");
     }
   }
@@ -108,6 +111,7 @@ export class Overlay {
     const complete = (node: FlowNode): FlowNode => {
       if (node.kind === "command") return node;
       if (node.kind === "message") {
+        if (this.#failures.has(node.seq)) return this.#changed(node, { isError: true });
         const turn = this.#turns.get(node.seq);
         return turn ? this.#changed(node, { turn }) : node;
       }

@@ -1,0 +1,78 @@
+/** What the extension's host and the chat's webview tell each other. */
+import type { ContentBlock, Diff } from "@agentclientprotocol/sdk";
+import type { FlowEntry, Session } from "acp-adapter-client";
+
+export interface Draft {
+  text: string;
+  attachments: ContentBlock[];
+  /** The turn that this prompt takes the place of. */
+  replaces?: number;
+}
+
+/** All that the webview draws. */
+export interface ChatState extends Pick<Session, "options" | "modes" | "commands"> {
+  sessionId: string;
+  /** The part of the flow that is drawn. */
+  entries: readonly FlowEntry[];
+  hasOlder: boolean;
+  hasNewer: boolean;
+  /** The entry to scroll to. `count` tells a second visit from the first. */
+  target: { seq: number; count: number } | null;
+  values: Record<string, unknown>;
+  /** The prompts that are not in the log yet. */
+  queued: string[];
+  error: string | null;
+  needsLogin: boolean;
+}
+
+/** A state in which an entry that the webview already has is only its seq. */
+export type Patch = Partial<Omit<ChatState, "entries">> & { entries: (FlowEntry | number)[] };
+
+export type ToWebview =
+  | { type: "patch"; patch: Patch }
+  | { type: "empty"; error: string | null }
+  | { type: "draft"; sessionId: string; draft: Draft }
+  | { type: "files"; query: string; files: { name: string; uri: string }[] }
+  | { type: "selection"; name: string | null }
+  | { type: "focus" };
+
+/** What the user does in one session. */
+export type Action =
+  | { type: "send"; draft: Draft }
+  | { type: "stop" }
+  | { type: "answer"; id: string; optionId: string }
+  | { type: "option"; id: string; value: string | boolean }
+  | { type: "mode"; id: string }
+  | { type: "execute"; line: string }
+  | { type: "rewind"; turn: number }
+  | { type: "dismiss" }
+  /** Draw from the entry `from` on, moved by `pages`. Without `from`, follow the newest. */
+  | { type: "scroll"; from?: number; pages: -1 | 0 | 1 };
+
+export type ToHost =
+  | { type: "ready" }
+  | { type: "drawn" }
+  | { type: "act"; sessionId: string; action: Action }
+  | { type: "findFiles"; query: string }
+  | { type: "addSelection" }
+  | { type: "openFile"; path: string; line?: number }
+  | { type: "openChanges"; path?: string }
+  | { type: "openDiff"; diff: Diff }
+  | { type: "newSession" }
+  | { type: "login" };
+
+/** The client keeps the identity of what has not changed, so only the rest is sent. */
+export function patchOf(old: ChatState | undefined, next: ChatState): Patch {
+  const known = new Set(old?.entries);
+  const changes = Object.entries(next).filter(([key, value]) => {
+    return old?.[key as keyof ChatState] !== value;
+  });
+  const entries = next.entries.map((entry) => (known.has(entry) ? entry.seq : entry));
+  return { ...Object.fromEntries(changes), entries };
+}
+
+export function patched(old: ChatState | undefined, patch: Patch): ChatState {
+  const known = new Map(old?.entries.map((entry) => [entry.seq, entry]));
+  const entries = patch.entries.map((e) => (typeof e === "number" ? known.get(e) : e));
+  return { ...old, ...patch, entries } as ChatState;
+}

@@ -1,0 +1,89 @@
+import { common, createLowlight } from "lowlight";
+import { toJsxRuntime } from "hast-util-to-jsx-runtime";
+import { memo, type ReactNode, useState } from "react";
+import ReactMarkdown, { type Components } from "react-markdown";
+import * as runtime from "react/jsx-runtime";
+import remarkGfm from "remark-gfm";
+
+import { host } from "./host.js";
+import { IconButton } from "./icon.js";
+import { linkTarget, pieces } from "./text.js";
+
+const lowlight = createLowlight(common);
+
+/** An agent's Markdown. HTML in it shows as text, and an image as a link that nothing fetches. */
+export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+  return (
+    <div className="markdown">
+      {pieces(text).map((piece, index) => (
+        <Piece key={index} text={piece} />
+      ))}
+    </div>
+  );
+});
+
+const Piece = memo(function Piece({ text }: { text: string }): ReactNode {
+  // Every address goes through `Link`, which is stricter than the default transform.
+  return (
+    <ReactMarkdown remarkPlugins={[remarkGfm]} components={COMPONENTS} urlTransform={(url) => url}>
+      {text}
+    </ReactMarkdown>
+  );
+});
+
+const COMPONENTS: Components = {
+  a: ({ href = "", children }) => <Link href={href}>{children}</Link>,
+  img: ({ src = "", alt }) => <Link href={src}>{alt || "image"}</Link>,
+  table: ({ children }) => (
+    <div className="table">
+      <table>{children}</table>
+    </div>
+  ),
+  pre: ({ node }) => {
+    const code = node?.children[0];
+    if (code?.type !== "element") return null;
+    const text = code.children.map((child) => (child.type === "text" ? child.value : "")).join("");
+    const language = String(code.properties.className).replace("language-", "");
+    return <Code text={text.replace(/\n$/, "")} language={language} />;
+  },
+};
+
+export function Link({ href, children }: { href: string; children: ReactNode }): ReactNode {
+  const target = linkTarget(href);
+  if (!target) return children;
+  // VS Code opens it, and asks first if it does not trust the site.
+  if ("url" in target) {
+    return (
+      <a href={target.url} title={target.url}>
+        {children}
+      </a>
+    );
+  }
+  return <FileLink {...target}>{children}</FileLink>;
+}
+
+export function FileLink(props: { path: string; line?: number; children: ReactNode }): ReactNode {
+  const { path, line, children } = props;
+  const open = () => host.postMessage({ type: "openFile", path, line });
+  return (
+    <button className="link" title={path} onClick={open}>
+      {children}
+    </button>
+  );
+}
+
+export const Code = memo(function Code(props: { text: string; language: string }): ReactNode {
+  const { text, language } = props;
+  const [copied, setCopied] = useState(false);
+  const copy = () => void navigator.clipboard.writeText(text).then(() => setCopied(true));
+  return (
+    <div className="code" onMouseLeave={() => setCopied(false)}>
+      <pre>
+        {lowlight.registered(language)
+          ? (toJsxRuntime(lowlight.highlight(language, text), runtime) as ReactNode)
+          : text}
+      </pre>
+      <IconButton icon={copied ? "check" : "copy"} label="Copy" onClick={copy} />
+    </div>
+  );
+});

@@ -1,0 +1,249 @@
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
+import { join, resolve } from "node:path";
+
+import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+
+import { Chat, say, update } from "./chat.js";
+import { useWindow } from "./window.js";
+
+const window = useWindow({
+  flags: [`--plugin=${resolve("../../protocol/typescript/example/stars.py")}`],
+});
+const chat = new Chat(window);
+
+beforeAll(() => window.setSideBarWidth(420));
+beforeEach(() => chat.start());
+
+const MARKDOWN = `## The cause
+
+\`total()\` adds the **tax** twice. See [the notes](README.md#L2) and [the guide](https://example.com).
+
+\`\`\`python
+def total(items: list[Item]) -> float:
+    # Tax is in the price
+    return round(sum(i.price for i in items), 2) or "none"
+\`\`\`
+
+| Case | Before | After |
+|---|---|---|
+| One item | 12.10 | 11.00 |
+
+- [x] Fix it
+- [ ] Test it
+
+> Prices include tax.`;
+
+test("streams Markdown, with reasoning and tools folded", async () => {
+  await window.screenshots("chat-empty");
+  const gate = join(window.store, "go");
+  await chat.send(`think Where to start?\ntool read Read cart.py\n${say(MARKDOWN)}\nwait ${gate}`);
+  await chat.log.getByRole("heading", { name: "The cause" }).waitFor();
+  expect(await chat.log.locator(".hljs-keyword").first().textContent()).toBe("def");
+  expect(await chat.log.getByRole("cell").allTextContents()).toEqual(["One item", "12.10", "11.00"]);
+  expect(await chat.replies.getByText("Where to start?").count()).toBe(0);
+  await chat.button("Thought").click();
+  await chat.replies.getByText("Where to start?").waitFor();
+  await chat.button("Read cart.py").click();
+  await chat.log.locator(".tool .output").waitFor();
+  await window.screenshots("chat-streaming");
+
+  await writeFile(gate, "");
+  await chat.idle();
+  expect(await window.chat.getByRole("status").textContent()).toContain("The cause");
+  await chat.button("the notes").click();
+  await window.page.locator('.monaco-editor[data-uri$="/README.md"]').waitFor();
+});
+
+test("shows a command's live output and a subagent, queues a prompt, and stops", async () => {
+  const call = { toolCallId: "t", title: "pytest -q", kind: "execute", status: "in_progress" };
+  const _meta = { terminal_output_delta: { data: "\x1b[32m3 passed\x1b[0m\n" } };
+  await chat.send(
+    [
+      update("tool_call", { ...call, rawInput: { command: "pytest -q" } }),
+      update("tool_call_update", { toolCallId: "t", _meta }),
+      "subagent Explorer say Looking.; tool read Read main.py; wait",
+    ].join("\n"),
+  );
+  expect(await chat.log.locator(".output").textContent()).toBe("3 passed");
+  await chat.log.locator(".tool .tool").getByText("Read main.py", { exact: true }).waitFor();
+  await chat.send("/rename Meanwhile");
+  await chat.log.getByRole("article", { name: "Command" }).getByLabel("Done").waitFor();
+  await chat.send("say Later");
+  await chat.log.getByRole("article", { name: "waiting to be sent" }).waitFor();
+  await window.screenshots("chat-working");
+
+  await chat.input.press("Escape");
+  await chat.idle();
+  expect(await chat.input.inputValue()).toBe("say Later");
+  await chat.turn("fail -32603 The model is overloaded");
+  await chat.log.getByRole("note").getByLabel("Error").waitFor();
+  await window.screenshots("chat-failed");
+});
+
+test("answers a permission request in place, by keyboard", async () => {
+  const diff = { type: "diff", path: "cart.py", oldText: "a = 1\nb = 2\n", newText: "a = 1\nb = 3\n" };
+  const options = [
+    { optionId: "yes", name: "Allow", kind: "allow_once" },
+    { optionId: "no", name: "Reject", kind: "reject_once" },
+  ];
+  const ask = (toolCall: object) =>
+    `request session/request_permission ${JSON.stringify({ toolCall, options })}`;
+  await chat.send(
+    [
+      ask({ toolCallId: "a", title: "Edit cart.py", content: [diff] }),
+      ask({ toolCallId: "b", title: "Clean up", rawInput: { command: "rm -r build" } }),
+    ].join("\n"),
+  );
+  const edit = chat.log.getByRole("group", { name: "Permission needed: Edit cart.py" });
+  expect(await edit.locator("del").textContent()).toBe("- b = 2");
+  expect(await edit.locator("ins").textContent()).toBe("+ b = 3");
+  await edit.getByRole("button", { name: "Allow" }).waitFor();
+  await window.screenshots("chat-permission");
+  await edit.getByRole("button", { name: "Allow" }).press("Enter");
+
+  const clean = chat.log.getByRole("group", { name: "Permission needed: Clean up" });
+  expect(await clean.locator(".code").textContent()).toBe("rm -r build");
+  await clean.getByRole("button", { name: "Reject" }).waitFor();
+  await window.page.keyboard.press("Shift+Tab");
+  await window.page.keyboard.press("Enter");
+  await chat.idle();
+  const decisions = await chat.log.locator(".decision").allTextContents();
+  expect(decisions).toEqual(["Allowed: Edit cart.py", "Rejected: Clean up"]);
+});
+
+test("keeps the projections and the menus live, a plugin's key too", async () => {
+  await window.chat.getByRole("combobox", { name: "Model" }).selectOption("large");
+  await chat.turn("todos Read the code, Fix the total\nusage 42000 200000\ncost 37\nsettings");
+  expect(await chat.replies.textContent()).toContain('"model":"large"');
+  await chat.turn("usage 42000 200000");
+  for (const line of ["/goal Ship the fix", "/plan", "/star"]) await chat.turn(line);
+  await chat.button("Todos 0/2").click();
+  await chat.button("stars 1").waitFor();
+  const state = window.chat.getByRole("region", { name: "Session state" });
+  expect(await state.getByRole("listitem").allTextContents()).toEqual(["Read the code", "Fix the total"]);
+  expect(await state.textContent()).toMatch(/Plan mode.*Goal Ship the fix/);
+  expect(await window.chat.locator(".usage").textContent()).toBe("42K of 200K tokens$0.37");
+  await window.screenshots("chat-projections");
+
+  await window.setSideBarWidth(180);
+  await expect.poll(() => chat.log.evaluate(() => innerWidth)).toBeLessThan(200);
+  const overflow = await window.chat.locator("main").evaluate((e) => e.scrollWidth - e.clientWidth);
+  expect(overflow).toBe(0);
+  await window.screenshots("chat-narrow");
+  await window.setSideBarWidth(420);
+
+  await chat.button("Pause the goal").click();
+  await chat.button("Goal (paused)").waitFor();
+  await chat.button("Leave plan mode").click();
+  await state.getByText("Plan mode").waitFor({ state: "detached" });
+});
+
+test("completes commands and files, and sends a selection and a pasted image", async () => {
+  await chat.input.pressSequentially("/re");
+  await window.chat.getByRole("option", { name: "/rewind" }).waitFor();
+  await window.screenshots("chat-commands");
+  await chat.input.fill("/ren");
+  await chat.input.press("Tab");
+  expect(await chat.input.inputValue()).toBe("/rename ");
+
+  await chat.input.fill("say Seen @readm");
+  await window.chat.getByRole("option", { name: "README.md" }).waitFor();
+  await chat.input.press("Enter");
+  await window.openFile("README.md");
+  await window.page.keyboard.press("Control+Home");
+  await window.page.keyboard.press("Shift+End");
+  await chat.button("Add the selection README.md:1").click();
+  await chat.button("Remove README.md:1").waitFor();
+  await chat.input.evaluate(async () => {
+    const canvas = new OffscreenCanvas(40, 30);
+    Object.assign(canvas.getContext("2d")!, { fillStyle: "teal" }).fillRect(0, 0, 40, 30);
+    await navigator.clipboard.write([new ClipboardItem({ "image/png": canvas.convertToBlob() })]);
+  });
+  await chat.input.press("Control+V");
+  await window.chat.getByRole("img", { name: "Attached image" }).waitFor();
+  await window.screenshots("chat-context");
+  await chat.input.press("Enter");
+  await chat.replies.getByText("Seen @README.md").waitFor();
+
+  const other = await window.connect();
+  onTestFinished(() => other.stop());
+  const [newest] = await other.listSessions();
+  const [prompt] = (await other.openSession(newest!.sessionId)).flow;
+  const uri = `file://${window.folder}/README.md`;
+  expect(prompt).toMatchObject({
+    content: [
+      { type: "resource_link", uri },
+      { type: "resource", resource: { uri: `${uri}#L1`, text: expect.stringMatching(/^# /) as string } },
+      { type: "image", mimeType: "image/png" },
+      { type: "text", text: "say Seen @README.md " },
+    ],
+  });
+});
+
+test("lists the changed files, edits a prompt, and rewinds", async () => {
+  const [file, gate] = [join(window.folder, "notes.txt"), join(window.store, "written")];
+  await chat.turn("say One");
+  await chat.send(`say Two\nwait ${gate}`);
+  await chat.replies.getByText("Two").waitFor();
+  await writeFile(file, "a note\n");
+  await writeFile(gate, "");
+  await chat.button("1 file changed").click();
+  await chat.idle();
+  await chat.button("added notes.txt").click();
+  await window.page.locator(".monaco-diff-editor").getByText("a note").waitFor();
+
+  await chat.prompts.last().hover();
+  await chat.button("Edit and send again").last().click();
+  await expect.poll(() => chat.input.inputValue()).toBe(`say Two\nwait ${gate}`);
+  await window.screenshots("chat-editing");
+  await chat.send("say Three");
+  await expect.poll(() => chat.replies.allTextContents()).toEqual(["One", "Three"]);
+  expect(existsSync(file)).toBe(false);
+
+  await chat.idle();
+  await chat.button("Rewind to here").first().press("Enter");
+  await window.page.getByRole("dialog").getByRole("button", { name: "Rewind" }).click();
+  await expect.poll(() => chat.prompts.count()).toBe(0);
+});
+
+test("an agent's text stays text", async () => {
+  const requests: unknown[] = [];
+  const probe = createServer((request, response) => response.end(String(requests.push(request.url))));
+  await once(probe.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void probe.close());
+  const url = `http://127.0.0.1:${(probe.address() as AddressInfo).port}`;
+  const html = `<img src="${url}/html" onerror="document.title='ran'"><b>bold</b>`;
+  const links = "[one](command:workbench.action.files.newUntitledFile) [two](javascript:void(0))";
+  await chat.turn(
+    [
+      say(`${html}\n\n![picture](${url}/image) ${links}`),
+      `tool read ${html}`,
+      `todos ${html}`,
+      update("tool_call", { toolCallId: "bad", title: { not: "text" } }),
+      "say Done",
+    ].join("\n"),
+  );
+  const reply = chat.replies.first();
+  expect(await reply.textContent()).toContain(html);
+  expect(await reply.locator("a, button").allTextContents()).toEqual(["picture"]);
+  expect(await window.chat.locator("main").locator("img, b").count()).toBe(0);
+  await chat.log.getByText("cannot be drawn").waitFor();
+
+  // The policy would stop it even if it got into the page.
+  const blocked = await chat.log.evaluate(async (log, html) => {
+    const directives = new Set<string>();
+    await new Promise((done) => {
+      document.addEventListener("securitypolicyviolation", ({ effectiveDirective }) => {
+        if (directives.add(effectiveDirective).size === 2) done(null);
+      });
+      log.insertAdjacentHTML("beforeend", html);
+    });
+    return [...directives];
+  }, html);
+  expect(blocked).toEqual(["img-src", "script-src-attr"]);
+  expect(requests).toEqual([]);
+});
