@@ -38,7 +38,8 @@ export function pieces(markdown: string): string[] {
 /** Where a link may lead: to the web, to a file in the editor, or nowhere. */
 export function linkTarget(href: string): { url: string } | { path: string; line?: number } | null {
   if (/^(https?:\/\/|mailto:)/i.test(href)) return { url: href };
-  const place = /^(?:file:\/\/(?=\/))?((?:\/?[a-z]:[/\\])?[^:#?]+)(?:(?:#L|:)(\d+)[-:\dLC]*)?$/i;
+  const place =
+    /^(?:file:\/\/(?=\/))?((?:\/?[a-z]:[/\\])?[^:#?]+)(?:(?:#L|:)(\d+)[-:\dLC]*|#[\w-]*)?$/i;
   const [, escaped, line] = place.exec(href) ?? [];
   const path = escaped && unescaped(escaped);
   // Two slashes would name another machine.

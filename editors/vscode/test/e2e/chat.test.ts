@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { join, resolve } from "node:path";
 
-import { beforeAll, beforeEach, expect, onTestFinished, test } from "vitest";
+import { beforeEach, expect, onTestFinished, test } from "vitest";
 
 import { Chat, say, update } from "./chat.js";
 import { useWindow } from "./window.js";
@@ -15,8 +15,10 @@ const window = useWindow({
 });
 const chat = new Chat(window);
 
-beforeAll(() => window.setSideBarWidth(420));
-beforeEach(() => chat.start());
+beforeEach(async () => {
+  await window.setSideBarWidth(420);
+  await chat.start();
+});
 
 const MARKDOWN = `## The cause
 
@@ -43,7 +45,11 @@ test("streams Markdown, with reasoning and tools folded", async () => {
   await chat.send(`think Where to start?\ntool read Read cart.py\n${say(MARKDOWN)}\nwait ${gate}`);
   await chat.log.getByRole("heading", { name: "The cause" }).waitFor();
   expect(await chat.log.locator(".hljs-keyword").first().textContent()).toBe("def");
-  expect(await chat.log.getByRole("cell").allTextContents()).toEqual(["One item", "12.10", "11.00"]);
+  expect(await chat.log.getByRole("cell").allTextContents()).toEqual([
+    "One item",
+    "12.10",
+    "11.00",
+  ]);
   expect(await chat.replies.getByText("Where to start?").count()).toBe(0);
   await chat.button("Thought").click();
   await chat.replies.getByText("Where to start?").waitFor();
@@ -85,7 +91,12 @@ test("shows a command's live output and a subagent, queues a prompt, and stops",
 });
 
 test("answers a permission request in place, by keyboard", async () => {
-  const diff = { type: "diff", path: "cart.py", oldText: "a = 1\nb = 2\n", newText: "a = 1\nb = 3\n" };
+  const diff = {
+    type: "diff",
+    path: "cart.py",
+    oldText: "a = 1\nb = 2\n",
+    newText: "a = 1\nb = 3\n",
+  };
   const options = [
     { optionId: "yes", name: "Allow", kind: "allow_once" },
     { optionId: "no", name: "Reject", kind: "reject_once" },
@@ -124,7 +135,10 @@ test("keeps the projections and the menus live, a plugin's key too", async () =>
   await chat.button("Todos 0/2").click();
   await chat.button("stars 1").waitFor();
   const state = window.chat.getByRole("region", { name: "Session state" });
-  expect(await state.getByRole("listitem").allTextContents()).toEqual(["Read the code", "Fix the total"]);
+  expect(await state.getByRole("listitem").allTextContents()).toEqual([
+    "Read the code",
+    "Fix the total",
+  ]);
   expect(await state.textContent()).toMatch(/Plan mode.*Goal Ship the fix/);
   expect(await window.chat.locator(".usage").textContent()).toBe("42K of 200K tokens$0.37");
   await window.screenshots("chat-projections");
@@ -177,7 +191,10 @@ test("completes commands and files, and sends a selection and a pasted image", a
   expect(prompt).toMatchObject({
     content: [
       { type: "resource_link", uri },
-      { type: "resource", resource: { uri: `${uri}#L1`, text: expect.stringMatching(/^# /) as string } },
+      {
+        type: "resource",
+        resource: { uri: `${uri}#L1`, text: expect.stringMatching(/^# /) as string },
+      },
       { type: "image", mimeType: "image/png" },
       { type: "text", text: "say Seen @README.md " },
     ],
@@ -212,7 +229,9 @@ test("lists the changed files, edits a prompt, and rewinds", async () => {
 
 test("an agent's text stays text", async () => {
   const requests: unknown[] = [];
-  const probe = createServer((request, response) => response.end(String(requests.push(request.url))));
+  const probe = createServer((request, response) =>
+    response.end(String(requests.push(request.url))),
+  );
   await once(probe.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void probe.close());
   const url = `http://127.0.0.1:${(probe.address() as AddressInfo).port}`;

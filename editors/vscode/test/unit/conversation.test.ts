@@ -1,0 +1,126 @@
+/** Against a real adapter and the scripted agent. */
+import { execFileSync } from "node:child_process";
+import { mkdir, mkdtemp, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+import type { FlowEntry } from "acp-adapter-client";
+import { spawnAdapter, type SpawnedAdapter } from "acp-adapter-client/node";
+import { afterAll, beforeAll, expect, test, vi } from "vitest";
+
+import { cleanEnvironment } from "../../demo/code-server.js";
+import { Conversation, PAGE, WINDOW } from "../../src/chat/conversation.js";
+import { type Draft, patched, patchOf } from "../../src/chat/messages.js";
+
+vi.setConfig({ testTimeout: 120_000, hookTimeout: 120_000 });
+
+let root: string;
+let adapter: SpawnedAdapter;
+
+beforeAll(async () => {
+  root = await mkdtemp(join(tmpdir(), "acp-chat-"));
+  const options = { agent: ["acp-scripted-agent"], store: join(root, "store") };
+  adapter = await spawnAdapter({ ...options, env: cleanEnvironment(root) });
+});
+
+afterAll(async () => {
+  await adapter.stop();
+  await rm(root, { recursive: true });
+});
+
+async function open(id?: string, cwd = root) {
+  const session = await (id ? adapter.openSession(id) : adapter.newSession({ cwd }));
+  const given: Draft[] = [];
+  const ask = vi.fn<() => Promise<string | undefined>>();
+  const chat = new Conversation(session, { changed() {}, giveBack: (d) => given.push(d), ask });
+  const send = (text: string, replaces?: number) =>
+    chat.act({ type: "send", draft: { text, attachments: [], replaces } });
+  return { chat, session, given, ask, send, texts: () => chat.state.entries.map(textOf) };
+}
+
+function textOf(entry: FlowEntry): unknown {
+  if (entry.kind === "message") return entry.content.map((b) => "text" in b && b.text).join("");
+  return entry.kind === "command" ? entry.name : entry.call.title;
+}
+
+test("a prompt waits for the turn before it, and a command does not", async () => {
+  const { chat, send, texts } = await open();
+  const gate = join(root, "queue");
+  const sending = send(`wait ${gate}`);
+  expect(chat.state.queued).toEqual([`wait ${gate}`]);
+  await expect.poll(() => chat.state.queued).toEqual([]);
+  await send("say Next");
+  await send("/rename Now");
+  expect(chat.state.queued).toEqual(["say Next"]);
+  await writeFile(gate, "");
+  await sending;
+  expect(texts()).toEqual([`wait ${gate}`, "rename", "say Next", "Next"]);
+});
+
+test("a prompt that is refused comes back, and one that fails in the log does not", async () => {
+  const { chat, send, given } = await open();
+  await send("fail -32603 Overloaded");
+  expect([given, chat.state.error]).toEqual([[], null]);
+  expect(chat.state.entries.at(-1)).toMatchObject({ role: "notice", isError: true });
+  await send("say Again", 99);
+  expect(given).toEqual([{ text: "say Again", attachments: [], replaces: 99 }]);
+  expect(chat.state.error).toContain("99");
+  await send("fail -32000 Log in first");
+  expect(chat.state).toMatchObject({ error: "Log in first", needsLogin: true });
+});
+
+test("a rewind that would lose the user's own edit asks first", async () => {
+  const cwd = join(root, "project");
+  await mkdir(cwd);
+  execFileSync("git", ["init", "-q"], { cwd });
+  const { chat, send, texts, given, ask } = await open(undefined, cwd);
+  const file = join(cwd, "a.txt");
+  const sending = send(`say Writing\nwait ${file}`);
+  await expect.poll(texts).toContain("Writing");
+  await writeFile(file, "the turn's");
+  await sending;
+  await writeFile(file, "mine");
+
+  await send("say Other", 1);
+  expect(ask.mock.lastCall?.join()).toContain("a.txt");
+  expect([given.length, texts().at(-1)]).toEqual([1, "Writing"]);
+  ask.mockResolvedValue("Keep Files");
+  await chat.act({ type: "send", draft: given[0]! });
+  expect(texts().slice(1)).toEqual(["say Other", "Other"]);
+  expect(await readFile(file, "utf8")).toBe("mine");
+});
+
+test("draws a bounded part of a long session, which reaches every entry", async () => {
+  const writer = await open();
+  const steps = Array.from({ length: 200 }, (_, n) => `say m${n}\ntool read t${n}`);
+  await writer.send(steps.join("\n"));
+  const all = writer.session.flow.map(textOf);
+  const early = writer.session.flow[120]!;
+  await writer.session.close();
+
+  const { chat, texts } = await open(writer.session.id);
+  const scroll = (pages: -1 | 1) =>
+    chat.act({ type: "scroll", from: chat.state.entries[0]?.seq, pages });
+  expect(texts()).toEqual(all.slice(-2 * PAGE));
+  await chat.reveal(early.seq + 1);
+  expect(chat.state).toMatchObject({ target: { seq: early.seq }, hasOlder: true, hasNewer: true });
+  expect(texts()).toContain(textOf(early));
+  while (chat.state.hasOlder) await scroll(-1);
+  expect(texts()).toEqual(all.slice(0, WINDOW));
+  while (chat.state.hasNewer) await scroll(1);
+  expect(texts().at(-1)).toBe("t199");
+});
+
+test("a patch holds only what has changed", async () => {
+  const { chat, send } = await open();
+  await send("say One");
+  const before = chat.state;
+  expect(patchOf(before, chat.state)).toEqual({
+    entries: before.entries.map((e) => e.seq),
+    queued: [],
+  });
+  await send("say Two");
+  const patch = patchOf(before, chat.state);
+  expect(patch.entries.map((entry) => typeof entry).join()).toBe("number,number,object,object");
+  expect(patched(before, patch)).toEqual(chat.state);
+});
