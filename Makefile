@@ -7,7 +7,7 @@ export ADAPTER_BIN := $(BIN)
 CODE_SERVER_VERSION := 4.114.0
 export CODE_SERVER := $(abspath .cache/editors/code-server-$(CODE_SERVER_VERSION))
 
-.PHONY: demo test test-python test-typescript test-real test-editors test-vscode vscode vscode-demo torture bench lint schema
+.PHONY: demo test test-python test-typescript test-real test-editors test-windows test-vscode vscode vscode-demo torture bench lint schema
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -63,6 +63,10 @@ vscode-demo: $(VENV)/.installed vscode $(CODE_SERVER)/bin/code-server
 test-vscode: $(VENV)/.installed-tools vscode $(CODE_SERVER)/bin/code-server
 	cd editors/vscode && npx vitest run $(ARGS)
 
+# Windows CPython under Wine: make test-windows ARGS='-k shim'
+test-windows: $(VENV)/.installed-tools
+	$(BIN)/python -m tests.windows.wine -m pytest -q --confcutdir=tests/windows tests/windows $(ARGS)
+
 torture: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.torture $(ARGS)
 
@@ -72,7 +76,8 @@ bench: $(VENV)/.installed-tools
 lint: $(VENV)/.installed-tools protocol/typescript/node_modules editors/vscode/node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	for platform in linux darwin win32; do \
+		$(BIN)/mypy --platform $$platform --cache-dir .mypy_cache/$$platform || exit; done
 	$(BIN)/lint-imports
 	cd protocol/typescript && npm run lint
 	cd editors/vscode && npm run lint

@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from acp_adapter.system import config_home, find_program
+
 CONFIG_VARIABLE = "ACP_ADAPTER_CONFIG"
 
 KNOWN_COMMANDS = {
@@ -68,12 +70,10 @@ class Config(NamedTuple):
 
 def known_agents() -> dict[str, AgentEntry]:
     """Those whose program is on PATH."""
-    from shutil import which
-
     return {
         name: AgentEntry(name, command)
         for name, command in KNOWN_COMMANDS.items()
-        if which(command[0])
+        if find_program(command[0])
     }
 
 
@@ -102,8 +102,8 @@ def _is_absent(path: str) -> bool:
 
 
 def usual_path() -> str:
-    """As XDG has it, on macOS too. A relative folder would be the project's, and is ignored."""
+    """A relative folder would be the project's, and is ignored."""
     folder = os.environ.get("XDG_CONFIG_HOME", "")
     if not os.path.isabs(folder):
-        folder = os.path.join(os.sep, os.path.expanduser("~/.config"))
+        folder = config_home()
     return os.path.join(folder, "acp-adapter", "config.toml")

@@ -100,7 +100,7 @@ def read_config(path: str) -> dict[str, Any]:
         file.store = full(file.store)
     file.plugins = [full(name) if name.endswith(".py") else name for name in file.plugins]
     for agent in file.agents.values():
-        if "/" in agent.command[0]:
+        if os.path.dirname(agent.command[0]):
             agent.command[0] = full(agent.command[0])
     return file.model_dump()
 

@@ -1,7 +1,6 @@
 """The connection to one agent process. It decodes the agent's messages, and routes them."""
 
 import logging
-import os
 import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +18,7 @@ from acp_adapter.rpc.pipes import Lines, Output
 from acp_adapter.session import inputs as on
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.base import Lease
+from acp_adapter.system.loop import pipes
 from acp_adapter.wakeup import Wakeup
 from acp_projections.bindings import Binding
 from acp_projections.event_types import BindData
@@ -279,7 +279,7 @@ class AgentConnection:
                 self.peer.hang_up(self._failure)
                 self.tasks.cancel_scope.cancel()
         finally:
-            os.close(process.stdout)
+            pipes.close(process.stdout)
             for session in list(self.sessions.values()):
                 session.deliver(on.AgentSessionLost(self.failure))
             for held in list(self.leases.values()):

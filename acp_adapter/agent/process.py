@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from acp_adapter.agent.secrets import Secrets
 from acp_adapter.system import Spawned
+from acp_adapter.system.loop import pipes
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 from acp_wire.limits import MIB
 
@@ -50,7 +51,8 @@ class Process:
 
     async def stop(self, grace: float) -> None:
         """End its input, wait `grace` seconds, then SIGTERM, then SIGKILL for all that is left."""
-        self._spawned.end_input()
+        pipes.close(self.stdin)
+        self._spawned.note_tree()
         with anyio.move_on_after(grace):
             await self._exited.wait()
         with anyio.move_on_after(_TERM_SECONDS):

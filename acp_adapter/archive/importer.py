@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from hashlib import sha256
 from io import BufferedIOBase
 from tempfile import TemporaryFile
-from typing import NamedTuple
+from typing import NamedTuple, cast
 from uuid import UUID
 
 from acp_adapter.archive.lines import BLOCK, Lines, too_big
@@ -97,4 +97,4 @@ def _seekable(file: BufferedIOBase, limit: int) -> Iterator[BufferedIOBase]:
             if copy.tell() > limit:
                 raise too_big(limit)
         copy.seek(0)
-        yield copy
+        yield cast(BufferedIOBase, copy)  # on Windows it is a wrapper of one

@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-import shutil
 from argparse import Namespace
 
 import anyio
@@ -13,6 +12,7 @@ from acp_adapter.cli.headless import headless_agent
 from acp_adapter.cli.manual import NO_AGENTS
 from acp_adapter.cli.plain import complain, inert, one_line, print_json
 from acp_adapter.config import AgentEntry, known_agents
+from acp_adapter.system import find_program
 from acp_wire.codec import Json, as_object, as_objects, as_text
 from acp_wire.errors import RpcError
 
@@ -42,7 +42,7 @@ def _row(entry: AgentEntry, default: str | None) -> Json:
     return {
         "name": entry.name,
         "command": list(entry.command),
-        "program": shutil.which(entry.command[0], path=entry.env.get("PATH")),
+        "program": find_program(entry.command[0], entry.env),
         "configured": entry.is_configured,
         "default": entry.name == default,
     }

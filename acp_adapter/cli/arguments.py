@@ -192,7 +192,7 @@ def _add_common(parser: ArgumentParser) -> None:
         metavar="FILE",
         default=SUPPRESS,
         help="the config file (default: $ACP_ADAPTER_CONFIG, then "
-        "~/.config/acp-adapter/config.toml)",
+        "acp-adapter/config.toml in ~/.config, or on Windows in %%APPDATA%%)",
     )
     parser.add_argument(
         "--store",

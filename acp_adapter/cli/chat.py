@@ -18,6 +18,7 @@ from acp_adapter.cli.outcome import failure_of
 from acp_adapter.cli.plain import Failure, WrongCall, inert, one_line
 from acp_adapter.cli.target import take_sessions_agent
 from acp_adapter.client import CommandNode, MessageNode, RpcError, Session
+from acp_adapter.system import is_terminal
 from acp_projections.nodes import command_line
 
 
@@ -38,7 +39,7 @@ class _Commands(Completer):
 
 
 def chat(arguments: Namespace) -> int:
-    if not sys.stdin.isatty():
+    if not is_terminal(0):
         raise WrongCall("chat needs a terminal. In a script, use run.")
     take_sessions_agent(arguments)
     job = Job(arguments, sys.stderr if arguments.json or arguments.stream_json else sys.stdout)

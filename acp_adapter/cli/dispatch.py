@@ -9,6 +9,7 @@ from pkgutil import resolve_name
 
 from acp_adapter.cli.plain import Failure, complain, inert
 from acp_adapter.store.errors import NoStore
+from acp_adapter.system import is_broken_pipe
 from acp_wire.errors import RpcError
 
 # Named, not imported: each subcommand pays only for what it uses.
@@ -53,9 +54,6 @@ def dispatch(arguments: Namespace) -> int:
             status: int = handler(arguments)
         finally:
             sys.stdout.flush()
-    except BrokenPipeError:  # the reader has seen enough, as `head` does
-        _drop_stdout()
-        return 0 if arguments.subcommand in _ONLY_READ else 1
     except NoStore as error:
         complain(error.message)
         return 0 if arguments.subcommand in _CONTENT_WITH_NO_SESSIONS else 1
@@ -63,9 +61,11 @@ def dispatch(arguments: Namespace) -> int:
         complain(str(error))
         return error.status if isinstance(error, Failure) else 1
     except OSError as error:
-        complain(f"{arguments.subcommand} failed: {error.strerror or error}.")
+        has_seen_enough = is_broken_pipe(error)  # the reader has gone, as `head` does
+        if not has_seen_enough:
+            complain(f"{arguments.subcommand} failed: {error.strerror or error}.")
         _drop_stdout()
-        return 1
+        return 0 if has_seen_enough and arguments.subcommand in _ONLY_READ else 1
     except KeyboardInterrupt:
         complain("interrupted.")
         return 1

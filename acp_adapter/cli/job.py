@@ -1,12 +1,11 @@
 """What `run` and `chat` share: an adapter, one session, its prompts and their result."""
 
-import os
-import shutil
 import sys
 from argparse import Namespace
 from collections.abc import Awaitable, Callable
 from contextlib import closing, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, TextIO
 
 import anyio
@@ -27,6 +26,7 @@ from acp_adapter.cli.stops import Stops
 from acp_adapter.cli.target import find_target
 from acp_adapter.client import Adapter, CommandNode, RpcError, Session, spawn
 from acp_adapter.client.reply import ReplyText, marks, result_text
+from acp_adapter.system import find_program
 from acp_wire.acp import text_block
 from acp_wire.codec import Json, as_object
 from acp_wire.errors import CONFLICT
@@ -42,7 +42,7 @@ _STRICT_STATUS = 3
 class Job:
     def __init__(self, arguments: Namespace, answers_to: TextIO | None) -> None:
         """It checks what it can before anything is started or written."""
-        if arguments.agent and not (arguments.entry or shutil.which(arguments.agent[0])):
+        if arguments.agent and not (arguments.entry or find_program(arguments.agent[0])):
             advice = "Check the first word after --, and PATH."
             raise Failure(f"The agent's program was not found. {advice}")
         if arguments.plugins:
@@ -192,7 +192,7 @@ class Job:
             session = await adapter.open_session(self._session_id, *place, **more)
         self._session, self._session_id = session, session.id
         self._opening_values = dict(session.values)
-        elsewhere = "" if self._cwd == os.getcwd() else f" in {one_line(self._cwd)}"
+        elsewhere = "" if Path(self._cwd) == Path.cwd() else f" in {one_line(self._cwd)}"
         self.answer.note(f"Session {session.id}{elsewhere}")
         if session.values["status"]["state"] != "idle":
             self.answer.note("Another window is running a turn here. A prompt waits for its end.")

@@ -113,4 +113,5 @@ def local_time(epoch_ms: int) -> str:
 
 def folder(path: str) -> str:
     home = os.path.expanduser("~")
-    return "~" + path[len(home) :] if f"{path}/".startswith(f"{home}/") else path
+    is_within = os.path.normcase(f"{path}/").startswith(os.path.normcase(f"{home}/"))
+    return "~" + path[len(home) :] if is_within else path

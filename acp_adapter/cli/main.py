@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from acp_adapter.cli.arguments import parse
 from acp_adapter.server.options import Options
-from acp_adapter.system import become, spawn
+from acp_adapter.system import become, is_terminal, prepare_standard_streams, spawn
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -16,20 +16,19 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         complete()
     _fill_standard_streams()
+    prepare_standard_streams()
     arguments = parse(sys.argv[1:] if argv is None else argv)
-    if sys.platform == "win32":
-        print("acp-adapter: it needs a POSIX system. On Windows, run it in WSL.", file=sys.stderr)
-        return 1
     if arguments.subcommand is not None:
         from acp_adapter.cli.dispatch import dispatch
 
         return dispatch(arguments)
     options = Options(**{name: getattr(arguments, name) for name in Options._fields})
     env = options.entry.env if options.entry else {}
-    if os.isatty(0):
+    if is_terminal(0):
         if options.agent:
             return _become(list(options.agent), env)
-        print("acp-adapter: reading JSON-RPC. Ctrl-D ends; see --help.", file=sys.stderr)
+        key = "Ctrl-C" if sys.platform == "win32" else "Ctrl-D"
+        print(f"acp-adapter: reading JSON-RPC. {key} ends; see --help.", file=sys.stderr)
     spawned = spawn(options.agent, env) if options.agent else None
     gc.disable()  # until the imports are done: they make no garbage
     from acp_adapter.server.serve import serve

@@ -1,6 +1,5 @@
 """`--ask`: a permission request as a question on the terminal."""
 
-import os
 import shlex
 import sys
 from collections.abc import Callable, Iterator
@@ -13,7 +12,8 @@ import anyio
 from acp_adapter.cli.labels import tool_title
 from acp_adapter.cli.plain import WrongCall, one_line
 from acp_adapter.cli.screen import Screen
-from acp_adapter.system import drop_typeahead, open_terminal
+from acp_adapter.system import is_terminal
+from acp_adapter.system.loop import Terminal
 from acp_wire.acp import block_text
 from acp_wire.codec import Json, as_object, as_objects, as_text, dumps_well_formed
 
@@ -24,19 +24,19 @@ _KINDS = {"y": "allow_once", "yes": "allow_once", "n": "reject_once", "no": "rej
 class Questions:
     def __init__(self, end_line: Callable[[], None]) -> None:
         try:
-            self._terminal = open_terminal()
+            self._terminal = Terminal()
         except OSError:
             raise WrongCall("--ask needs a terminal. In a script, use --permissions.") from None
         self.one_at_a_time = anyio.Lock()
         self.borrow_terminal: Callable[[], AbstractAsyncContextManager[None]] = nullcontext
         """For a caller whose line editor may have the terminal."""
         self._end_line = end_line
-        self._screen = Screen(sys.stderr if sys.stderr.isatty() else os.fdopen(self._terminal, "w"))
+        self._screen = Screen(sys.stderr if is_terminal(2) else self._terminal.open_output())
 
     async def ask(self, call: Json, options: list[Json]) -> Json:
         """The chosen option. An empty one means to reject."""
         async with self.one_at_a_time, self.borrow_terminal():
-            drop_typeahead(self._terminal)  # or it would answer a question that nobody has read
+            self._terminal.drop_typeahead()  # or it would answer a question that nobody has read
             self._end_line()
             self._show(call, options)
             while (option := _chosen(await self._read_line(), options)) is None:
@@ -54,8 +54,7 @@ class Questions:
         self._screen.ask("Allow? [y/N or a number] ")
         line = b""
         try:
-            await anyio.wait_readable(self._terminal)
-            line = os.read(self._terminal, 4096)
+            line = await self._terminal.read_line()
         finally:
             self._screen.ask("" if line.endswith(b"\n") else "\n")
         return line.decode(errors="replace").strip().lower()

@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 import anyio
 
-from acp_adapter.system import ending_signals
+from acp_adapter.system.loop import ending_signals
 
 Job = Callable[[], Awaitable[object]]
 
@@ -26,5 +26,5 @@ async def race(*jobs: Job) -> None:
 
 async def until_interrupted(job: Job) -> None:
     """A signal cancels the job. A second one does not cut its clean-up short."""
-    with anyio.open_signal_receiver(*ending_signals()) as signals:
+    with ending_signals() as signals:
         await race(job, lambda: anext(signals))

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from acp_adapter.cli.manual import NO_AGENTS
 from acp_adapter.cli.plain import complain
 from acp_adapter.config import known_agents, load_config
+from acp_adapter.system import find_program
 
 _ENTRY = "acp-adapter"
 _ENV = "/usr/bin/env"
@@ -38,12 +39,17 @@ def _agent_servers(command: list[str], path: str, **more: str) -> str:
 
 
 def _neovim(command: list[str], path: str) -> str:
-    return _LUA % ", ".join(map(_quoted, [_ENV, f"PATH={path}", *command]))
+    return _LUA % ", ".join(map(_quoted, _with_path(command, path)))
 
 
 def _emacs(command: list[str], path: str) -> str:
-    words = " ".join(map(_quoted, [_ENV, f"PATH={path}", *command]))
+    words = " ".join(map(_quoted, _with_path(command, path)))
     return f"(setq agent-shell-anthropic-claude-acp-command\n      '({words}))"
+
+
+def _with_path(command: list[str], path: str) -> list[str]:
+    """Windows has no `env`, and gives an editor the same PATH as a terminal."""
+    return command if sys.platform == "win32" else [_ENV, f"PATH={path}", *command]
 
 
 def _quoted(word: str) -> str:
@@ -71,8 +77,9 @@ def setup(arguments: Namespace) -> int:
 
 def _this_adapter() -> list[str]:
     """A link is not followed: pipx's stays right after an upgrade."""
-    if os.path.basename(sys.argv[0]) == "acp-adapter":
-        return [os.path.abspath(sys.argv[0])]
+    own = os.path.abspath(sys.argv[0])
+    if os.path.basename(own).removesuffix(".exe") == "acp-adapter":
+        return [find_program(own) or own]  # on Windows the name may come without its extension
     return [sys.executable, "-P", "-m", "acp_adapter"]
 
 
@@ -81,7 +88,7 @@ def _flags(arguments: Namespace) -> list[str]:
     flags = ["--config", arguments.config.path] if arguments.config.path else []
     file = load_config(arguments.config.path).values
     if (store := arguments.store) != file["store"]:
-        if re.search("[:=]", store):
+        if re.search("[:=]", os.path.splitdrive(store)[1]):
             complain("A store's URL may hold a password. Set it as `store` in the config file.")
         else:
             flags += ["--store", os.path.abspath(os.path.expanduser(store))]

@@ -9,7 +9,7 @@ import anyio
 
 from acp_adapter.cli.outcome import Unfinished, stop_failure
 from acp_adapter.cli.race import race
-from acp_adapter.system import ending_signals
+from acp_adapter.system.loop import ending_signals
 
 
 class Stops:
@@ -27,7 +27,7 @@ class Stops:
             async for number in signals:
                 self._stop(stop_failure("cancelled"), is_final=number != signal.SIGINT)
 
-        with anyio.open_signal_receiver(*ending_signals()) as signals:
+        with ending_signals() as signals:
             await race(whole, listen)
 
     @contextmanager

@@ -18,7 +18,7 @@ from acp_adapter.cli.screen import Screen
 from acp_adapter.client import Adapter, Frame, spawn
 from acp_adapter.store import open_store
 from acp_adapter.store.records import SessionInfo
-from acp_adapter.system import has_hung_up
+from acp_adapter.system.loop import pipes
 
 _MESSAGES_BEFORE = 10
 _READER_CHECK_SECONDS = 0.5
@@ -77,5 +77,5 @@ async def _while_stored(frames: AsyncIterator[Frame]) -> AsyncIterator[Frame]:
 
 async def _until_unread() -> None:
     """In a quiet session, no failing write would show that the reader has gone."""
-    while not has_hung_up(sys.stdout.fileno()):
+    while not pipes.has_hung_up(sys.stdout.fileno()):
         await anyio.sleep(_READER_CHECK_SECONDS)

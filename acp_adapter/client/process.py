@@ -1,6 +1,5 @@
 """The adapter as a child process, from its start to its exit."""
 
-import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, asynccontextmanager, contextmanager, suppress
@@ -10,6 +9,8 @@ import anyio
 from anyio.abc import Process
 
 from acp_adapter.rpc.pipes import read_lines
+from acp_adapter.system import OWN_GROUP
+from acp_adapter.system.loop import pipes
 from acp_wire.line_buffer import LineBuffer, Overlong
 
 # The adapter gives a stuck turn and a stuck agent a few seconds each.
@@ -30,18 +31,15 @@ async def run_child(
     """Leaving ends the child's input, which is how the adapter is asked to finish its logs."""
     their_stdin, stdin = os.pipe()
     stdout, their_stdout = os.pipe()
-    with open(stdin, "wb", buffering=0) as input_end, open(stdout, "rb", buffering=0):
+    with ExitStack() as output_end, ExitStack() as input_end:
+        output_end.callback(pipes.close, stdout)
+        input_end.callback(pipes.close, stdin)
         with ExitStack() as their_ends:
             their_ends.callback(os.close, their_stdin)
             their_ends.callback(os.close, their_stdout)
-            # In a session of its own, so that a terminal's Ctrl-C reaches only the caller.
+            # In a group of its own, so that a terminal's Ctrl-C reaches only the caller.
             process = await anyio.open_process(
-                argv,
-                stdin=their_stdin,
-                stdout=their_stdout,
-                stderr=stderr,
-                env=env,
-                start_new_session=True,
+                argv, stdin=their_stdin, stdout=their_stdout, stderr=stderr, env=env, **OWN_GROUP
             )
         try:
             yield Child(process, stdin, stdout)
@@ -58,9 +56,9 @@ async def run_child(
 @contextmanager
 def line_pipe(on_line: Callable[[str], object]) -> Iterator[int]:
     """A descriptor to write to. It is read by no task, so also while the tasks are cancelled."""
-    loop, buffer = asyncio.get_running_loop(), LineBuffer()
+    buffer = LineBuffer()
     reader, writer = os.pipe()
-    os.set_blocking(reader, False)
+    pipes.unblock(reader)
 
     def tell(lines: list[bytes | Overlong]) -> None:
         for line in lines:
@@ -69,13 +67,14 @@ def line_pipe(on_line: Callable[[str], object]) -> Iterator[int]:
 
     def read() -> None:
         with suppress(BlockingIOError):
-            tell(buffer.feed(os.read(reader, _PIPE_BYTES)))
+            tell(buffer.feed(pipes.read(reader, _PIPE_BYTES)))
 
-    with open(reader, "rb", buffering=0), open(writer, "wb", buffering=0):
-        loop.add_reader(reader, read)
-        try:
-            yield writer
-        finally:
-            loop.remove_reader(reader)
-            read()
-            tell(buffer.finish())
+    pipes.add_reader(reader, read)
+    try:
+        yield writer
+    finally:
+        pipes.remove_reader(reader)
+        os.close(writer)
+        rest = pipes.read_rest(reader, _PIPE_BYTES)
+        pipes.close(reader)
+        tell([*buffer.feed(rest), *buffer.finish()])

@@ -1,12 +1,12 @@
 """Which version a peer speaks, and its codec. That of version 2 is imported only when needed."""
 
 import os
-import shutil
 from collections.abc import Callable
 from functools import cache
 
 from acp_adapter.codec import v1
 from acp_adapter.codec.v2.members import Reader
+from acp_adapter.system import find_program
 from acp_wire.codec import Json, as_object
 
 
@@ -43,5 +43,5 @@ def encoder(version: int, options: Callable[[], list[Json]]) -> v1.Encoder:
 
 
 def _located(command: str) -> str:
-    found = None if os.path.dirname(command) else shutil.which(command)
+    found = None if os.path.dirname(command) else find_program(command)
     return os.path.abspath(found) if found else command

@@ -1,14 +1,13 @@
 """Reading and writing file descriptors. A write costs one system call and no task switch."""
 
 import asyncio
-import os
 from collections import deque
 from collections.abc import AsyncIterator, Callable
 
 import anyio
 import anyio.lowlevel
 
-from acp_adapter import system
+from acp_adapter.system.loop import pipes
 from acp_adapter.wakeup import Wakeup
 from acp_wire.limits import MIB
 from acp_wire.line_buffer import LineBuffer, Overlong
@@ -25,14 +24,14 @@ async def read_lines(
     fd: int, prefilter: Callable[[Lines], Lines] = lambda lines: lines
 ) -> AsyncIterator[Lines]:
     """The lines of each read that `prefilter` leaves over, until the end of input."""
-    can_block = system.can_block(fd)
+    can_block = pipes.can_block(fd)
     buffer = LineBuffer()
 
     def read() -> Lines | None:
         lines: Lines = []
         for _ in range(_MOST_READS):
             try:
-                data = os.read(fd, _READ_BYTES)
+                data = pipes.read(fd, _READ_BYTES)
             except BlockingIOError:
                 break
             except OSError:
@@ -40,7 +39,7 @@ async def read_lines(
             if not (data or lines):
                 return None
             lines += buffer.feed(data)
-            if len(data) < _READ_BYTES or os.get_blocking(fd):
+            if len(data) < _READ_BYTES or pipes.is_blocking(fd):
                 break
         return prefilter(lines)
 
@@ -56,8 +55,7 @@ async def _on_readable(fd: int, read: Callable[[], Lines | None]) -> Lines | Non
 
     `anyio.wait_readable` would add two system calls and a task switch to every token.
     """
-    loop = asyncio.get_running_loop()
-    outcome: asyncio.Future[Lines | None] = loop.create_future()
+    outcome: asyncio.Future[Lines | None] = asyncio.get_running_loop().create_future()
 
     def on_readable() -> None:
         try:
@@ -66,11 +64,11 @@ async def _on_readable(fd: int, read: Callable[[], Lines | None]) -> Lines | Non
         except Exception as error:
             outcome.set_exception(error)
 
-    loop.add_reader(fd, on_readable)
+    pipes.add_reader(fd, on_readable)
     try:
         return await outcome
     finally:
-        loop.remove_reader(fd)
+        pipes.remove_reader(fd)
 
 
 class Output:
@@ -80,7 +78,7 @@ class Output:
     """
 
     def __init__(self, fd: int) -> None:
-        os.set_blocking(fd, False)
+        pipes.unblock(fd)
         self._fd = fd
         self._queue: deque[memoryview] = deque()
         self._moved = Wakeup()
@@ -117,7 +115,7 @@ class Output:
             if not self._queue:
                 await self._moved.wait()
                 continue
-            await anyio.wait_writable(self._fd)
+            await pipes.wait_writable(self._fd)
             while self._queue and (sent := self._send(self._queue[0])):
                 self.queued -= sent
                 if rest := self._queue.popleft()[sent:]:
@@ -126,7 +124,7 @@ class Output:
 
     def _send(self, data: bytes | memoryview) -> int:
         try:
-            sent = os.write(self._fd, data)
+            sent = pipes.write(self._fd, data)
         except BlockingIOError:
             return 0
         except OSError:

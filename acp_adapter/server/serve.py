@@ -7,7 +7,7 @@ import queue
 import sys
 import threading
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib import import_module
 from logging.handlers import QueueHandler
 
@@ -24,7 +24,8 @@ from acp_adapter.session.open_logs import OpenLogs
 from acp_adapter.session.throttle import Throttle
 from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.maintenance import Maintenance
-from acp_adapter.system import Spawned, ending_signals, has_hung_up, widen_pipe
+from acp_adapter.system import Spawned
+from acp_adapter.system.loop import ending_signals, pipes
 from acp_wire.errors import INTERNAL_ERROR, RpcError
 
 _NEEDED_SOON = ("pydantic.type_adapter", "jsonschema", "jsonrpcserver")
@@ -36,21 +37,15 @@ _MOST_DIAGNOSTICS, _FLUSH_SECONDS = 1000, 0.5
 
 
 def serve(options: Options, spawned: Spawned | OSError | None) -> None:
-    # Whatever a plugin or a library prints goes to stderr: stdout is for the protocol alone.
-    protocol_fd = os.dup(1)
-    widen_pipe(protocol_fd)
-    os.dup2(2, 1)
-    sys.stdout = sys.stderr
     sys.setswitchinterval(0.001)  # the loop waits this long for each turn beside a busy thread
-    was_blocking, store = os.get_blocking(protocol_fd), AsyncStore(options.store)
     throttle = Throttle(options.checkpoint_events, options.checkpoint_seconds)
-    try:
-        with _diagnostics():
+    with pipes.standard_pair() as (input_fd, output_fd):
+        # Whatever a plugin or a library prints goes to stderr: stdout is for the protocol alone.
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+        with closing(AsyncStore(options.store)) as store, _diagnostics():
             logs = OpenLogs(store, load_plugins(options.plugins, options.config.values), throttle)
-            anyio.run(_run, options, spawned, logs, protocol_fd)
-    finally:
-        store.close()
-        os.set_blocking(protocol_fd, was_blocking)
+            anyio.run(_run, options, spawned, logs, input_fd, output_fd)
 
 
 @contextmanager
@@ -76,15 +71,19 @@ def _diagnostics() -> Iterator[None]:
 
 
 async def _run(
-    options: Options, spawned: Spawned | OSError | None, logs: OpenLogs, protocol_fd: int
+    options: Options,
+    spawned: Spawned | OSError | None,
+    logs: OpenLogs,
+    input_fd: int,
+    output_fd: int,
 ) -> None:
-    output, ended, maintenance = Output(protocol_fd), anyio.Event(), Maintenance(logs.store)
+    output, ended, maintenance = Output(output_fd), anyio.Event(), Maintenance(logs.store)
 
     async def write() -> None:
         await output.run()
         ended.set()
 
-    with anyio.open_signal_receiver(*ending_signals()) as signals:
+    with ending_signals() as signals:
         async with anyio.create_task_group() as tasks:
             dispatcher = Dispatcher(options, spawned, logs, output, tasks)
             for background in (write, logs.watch, maintenance.run):
@@ -96,21 +95,21 @@ async def _run(
                     await end()
                     serving.cancel_scope.cancel()
 
-                serving.start_soon(until, lambda: dispatcher.client.peer.listen(0))
+                serving.start_soon(until, lambda: dispatcher.client.peer.listen(input_fd))
                 serving.start_soon(until, lambda: anext(signals))
                 serving.start_soon(until, ended.wait)
-                serving.start_soon(until, lambda: _deserted(output))
+                serving.start_soon(until, lambda: _deserted(input_fd, output))
             await _shut_down(dispatcher.client)
             tasks.cancel_scope.cancel()
         await maintenance.finish()
 
 
-async def _deserted(output: Output) -> None:
+async def _deserted(input_fd: int, output: Output) -> None:
     """Input is not read while too much output waits, so its end has to be noticed another way."""
     while True:
         sent = output.sent
         await anyio.sleep(_READER_SECONDS)
-        if output.congested and output.sent == sent and has_hung_up(0):
+        if output.congested and output.sent == sent and pipes.has_hung_up(input_fd):
             return
 
 

@@ -31,7 +31,7 @@ def open_store(location: str | None = None, *, create: bool = True) -> Store:
 def _connect(location: str, create: bool) -> Store:
     if location.startswith(("postgresql://", "postgres://")):
         return _open_postgres(location, create)
-    if _MEANT_AS_URL.search(location):
+    if _MEANT_AS_URL.search(os.path.splitdrive(location)[1]):
         raise StoreError(
             "A store is a directory, or a URL like postgresql://USER@HOST/DATABASE. "
             f"Correct --store, ${STORE_VARIABLE} or the config file."

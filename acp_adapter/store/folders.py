@@ -8,7 +8,8 @@ from acp_adapter.store.text import storable
 
 def folder_of(cwd: str) -> str:
     """The value of `SessionInfo.folder`: a digest, since an index takes no path of any length."""
-    return sha256(os.fsencode(os.path.realpath(storable(cwd)))).hexdigest()[:32]
+    place = os.path.normcase(os.path.realpath(storable(cwd)))
+    return sha256(os.fsencode(place)).hexdigest()[:32]
 
 
 def follows(own: str, asked: str) -> bool:

@@ -15,6 +15,10 @@ _NETWORK_TYPES = re.compile(
 
 def network_file_system(path: Path) -> str | None:
     """Its type, if it is one. The path need not exist."""
+    if sys.platform == "win32":
+        from acp_adapter.system.windows.files import is_on_network
+
+        return "a share" if is_on_network(os.path.realpath(path)) else None
     place, kind, depth = Path(os.path.realpath(path)), "", 0
     for mount_point, mounted_kind in mounts():
         if place.is_relative_to(mount_point) and len(mount_point) >= depth:

@@ -1,6 +1,8 @@
 """The `acp-conformance` command."""
 
 import argparse
+import errno
+import io
 import os
 import shutil
 import signal
@@ -15,7 +17,12 @@ from acp_conformance.family import leaving_no_orphans
 from acp_conformance.rig import open_rig
 
 DEFAULT_TIMEOUT = 10.0
-ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+BROKEN_PIPE = 141  # as by SIGPIPE
+if sys.platform == "win32":
+    HANG_UP = signal.SIGBREAK
+else:
+    HANG_UP = signal.SIGHUP
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, HANG_UP)
 
 
 def seconds(text: str) -> float:
@@ -77,7 +84,7 @@ def exit_through_clean_up(received: int, frame: object) -> None:
 
 def run(checks: list[Check], command: list[str], timeout: float, *, quiet: bool) -> list[Result]:
     for number in ENDING_SIGNALS:
-        if (number, signal.getsignal(number)) != (signal.SIGHUP, signal.SIG_IGN):  # as by `nohup`
+        if (number, signal.getsignal(number)) != (HANG_UP, signal.SIG_IGN):  # as by `nohup`
             signal.signal(number, exit_through_clean_up)
     results = []
     with leaving_no_orphans(), open_rig(command, timeout) as rig:
@@ -91,13 +98,17 @@ def run(checks: list[Check], command: list[str], timeout: float, *, quiet: bool)
 def say(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:
+    except OSError as error:
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+            raise
         # The reader has gone, as `head` does. Python's own flush at exit must not fail too.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(128 + signal.SIGPIPE)
+        sys.exit(BROKEN_PIPE)
 
 
 def main() -> int:
+    if sys.platform == "win32" and isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # a pipe's code page lacks most characters
     arguments = sys.argv[1:]
     split = arguments.index("--") if "--" in arguments else len(arguments)
     command = arguments[split + 1 :]
@@ -113,8 +124,6 @@ def main() -> int:
         parser.error("name the server's command after --")
     if shutil.which(command[0]) is None:
         parser.error(f"{command[0]!r} is not a command that can be run")
-    if shutil.which("ps") is None:
-        parser.error("the kit finds a server's processes with `ps`, which is not on PATH")
     if options.junit:
         try:
             options.junit.parent.mkdir(parents=True, exist_ok=True)

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import IO
 
-from acp_conformance.family import family_of, kill_at_once, reap
+from acp_conformance.family import Family
 
 # Called with each line, and with b"" at the end of the stream.
 LineHandler = Callable[[bytes], None]
@@ -18,9 +18,8 @@ LONGEST_LINE = 65 << 20
 class Process:
     def __init__(self, command: Sequence[str], stdout: LineHandler, stderr: LineHandler) -> None:
         pipe = subprocess.PIPE
-        self._root = subprocess.Popen(
-            command, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-        )
+        self._family = Family(command, stdin=pipe, stdout=pipe, stderr=pipe)
+        self._root = self._family.root
         self._unsent: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         threading.Thread(target=self._feed, args=(self._root.stdin,), daemon=True).start()
         self._readers = [
@@ -43,18 +42,13 @@ class Process:
 
     def kill(self) -> None:
         """Kill it with all that it has started, and take in what they had written."""
-        family = family_of(self._root.pid)
-        if self._root.returncode is not None:
-            family.remove(self._root.pid)
-        killed = kill_at_once(family)
-        self.exit_status(timeout=5)
+        self._family.kill()
         self.close_input()
         for reader in self._readers:
             reader.join(timeout=1)
-        reap(killed - {self._root.pid})
 
     def _feed(self, stdin: IO[bytes]) -> None:
-        with contextlib.suppress(BrokenPipeError), stdin:
+        with contextlib.suppress(OSError), stdin:
             for data in iter(self._unsent.get, None):
                 stdin.write(data)
                 stdin.flush()

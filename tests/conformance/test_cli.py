@@ -12,7 +12,7 @@ import pytest
 
 from acp_conformance.checks import CHECKS
 from acp_conformance.expect import poll
-from acp_conformance.family import living
+from acp_conformance.family import living, posix
 from tests.conformance.kit import KIT, checks_of, run_kit
 
 TORN, UNKNOWN, NEEDS_EXTENSION = "rpc.parse-error", "rpc.method-not-found", "history.empty"
@@ -90,10 +90,10 @@ def test_a_wrong_call_exits_2_and_names_the_cause(arguments, cause):
     assert cause in run.stderr
 
 
-def test_a_machine_without_ps_is_told_so(tmp_path):
-    run = run_kit("--", sys.executable, env={"PATH": str(tmp_path)})
-    assert run.returncode == 2
-    assert "`ps`" in run.stderr
+def test_ps_lists_what_proc_does_for_systems_that_have_no_proc():
+    own = [b"%d" % os.getpid(), b"%d" % os.getppid()]
+    for rows in posix.from_proc(), posix.from_ps():
+        assert own in [row[::2] for row in rows]
 
 
 def test_what_is_not_advertised_is_skipped_and_fails_no_run(stub):

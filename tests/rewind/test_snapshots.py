@@ -170,7 +170,6 @@ def test_with_no_snapshots_the_conversation_still_goes_back_and_the_user_hears_w
 ):
     if why.endswith("tree"):
         shutil.rmtree(folder / ".git")
-    put(folder, {"bin/ps": Link(shutil.which("ps")), "bin/awk": Link(shutil.which("awk"))})
     env = {"PATH": f"{folder}/bin"} if why == "not installed" else {}
     project = Project(window(flags=["--no-snapshots"] * ("off" in why), env=env), store, folder)
     project.turn({"a": b"2\n"})

@@ -6,12 +6,16 @@ from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
 from functools import reduce
 
+from acp_adapter.domains.permissions import windows
+
 _WILD = re.compile(r"[*?[]")
 _PATH_MAX = 4096
 
 
 def resolved(path: str) -> set[str]:
     """Where a full path leads. Some programs take `..` before links, and the system after them."""
+    if windows.APPLIES and windows.is_remote(path):
+        return set()
     forms = {path, os.path.normpath(path)}
     try:
         return {os.path.realpath(form) for form in forms if len(form) <= _PATH_MAX}
@@ -19,13 +23,25 @@ def resolved(path: str) -> set[str]:
         return set()
 
 
+def forms_of(path: str) -> set[str]:
+    """A full path as it is written, and as it is resolved."""
+    written = {path, *windows.aliases(path)} if windows.APPLIES else {path}
+    return {form for each in written for form in (each, os.path.normpath(each), *resolved(each))}
+
+
+def is_path(word: str) -> bool:
+    """Whether a command's word may lead out of the folder in which it runs."""
+    return bool(os.path.dirname(word)) or word in ("..", "~")
+
+
 def full(path: str, folder: str) -> str:
-    is_home = path == "~" or path.startswith("~/")
+    is_home = path == "~" or _canonical(path).startswith("~/")
     return os.path.join(folder, os.path.expanduser(path) if is_home else path)
 
 
 def all_match(glob: str, paths: Collection[str], folder: str) -> bool:
     """Whether there are paths, and each surely leads to a match."""
+    glob = _canonical(glob)
     if _is_relative(glob):
         # A link in the glob's own start is not followed: it may lead out of the folder.
         base, rest = os.path.realpath(folder), _names(glob)
@@ -40,6 +56,7 @@ def all_match(glob: str, paths: Collection[str], folder: str) -> bool:
 
 def any_may_match(glob: str, forms: Collection[str], folder: str) -> bool:
     """In any letter case, which some file systems ignore."""
+    glob = _canonical(glob)
     start, rest = _split(glob, folder)
     bases, rest = _folded({os.path.normpath(start), *resolved(start)}), [*map(str.lower, rest)]
     folders, anywhere = _folded({folder, *resolved(folder)}), ["**", *_names(glob.lower())]
@@ -53,7 +70,11 @@ def any_may_match(glob: str, forms: Collection[str], folder: str) -> bool:
 
 
 def _is_relative(glob: str) -> bool:
-    return not glob.startswith(("/", "~/")) and glob != "~"
+    return not (glob.startswith(("/", "~/")) or glob == "~" or os.path.splitdrive(glob)[0])
+
+
+def _canonical(path: str) -> str:
+    return windows.canonical(path) if windows.APPLIES else path
 
 
 def _folded(paths: Collection[str]) -> set[str]:
@@ -61,15 +82,16 @@ def _folded(paths: Collection[str]) -> set[str]:
 
 
 def _names(path: str) -> list[str]:
-    return [name for name in path.split("/") if name not in ("", ".")]
+    return [name for name in _canonical(path).split("/") if name not in ("", ".")]
 
 
 def _split(glob: str, folder: str) -> tuple[str, list[str]]:
     """The full path with which a glob starts, and its names from the first wildcard on."""
+    drive, glob = os.path.splitdrive(glob)
     names = glob.split("/")
     wild = next((at for at, name in enumerate(names) if _WILD.search(name)), len(names))
     start = "/".join(names[:wild]) or ("/" if glob.startswith("/") else "")
-    return full(start, folder), _names("/".join(names[wild:]))
+    return full(drive + start, folder), _names("/".join(names[wild:]))
 
 
 def _matches(base: str, glob: Sequence[str], path: str) -> bool:

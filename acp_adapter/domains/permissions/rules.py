@@ -1,11 +1,12 @@
 """The rules of the config file. `allow` matches narrowly, and `ask` and `reject` widely."""
 
 import json
+import os
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from acp_adapter.domains.permissions import paths
+from acp_adapter.domains.permissions import paths, windows
 from acp_adapter.domains.permissions.subject import Subject
 from acp_adapter.plugin import Json, Verdict
 
@@ -28,7 +29,10 @@ class Rule(NamedTuple):
 def rules_of(tables: Iterable[Json]) -> list[Rule]:
     """A path that ends in a slash stands for all that is under it."""
     rules = (Rule(number, **table) for number, table in enumerate(tables, 1))
-    return [r._replace(path=f"{r.path}**") if r.path and r.path[-1] == "/" else r for r in rules]
+    slashes = "/", os.sep
+    return [
+        r._replace(path=f"{r.path}**") if r.path and r.path[-1] in slashes else r for r in rules
+    ]
 
 
 def deciding(rules: Sequence[Rule], subject: Subject) -> Rule | None:
@@ -48,7 +52,8 @@ def _may_concern(rule: Rule, subject: Subject) -> bool:
     command, path = rule.command, rule.path
     if command:
         glob = " ".join(command.split())  # as the parts are: a pasted no-break space still rejects
-        if not any(fnmatchcase(part, glob) for part in subject.possible_commands):
+        globs = {glob, windows.as_for_sh(glob).lower()} if windows.APPLIES else {glob}
+        if not any(fnmatchcase(part, it) for part in subject.possible_commands for it in globs):
             return False
     return not path or paths.any_may_match(path, subject.possible_paths, subject.folder)
 

@@ -5,12 +5,15 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
+from acp_adapter.domains.permissions import windows
+
 _SHELLS = ("sh", "bash", "zsh", "dash", "ksh", "fish")
 _SYSTEM_FOLDERS = ("", "/bin", "/usr/bin")
 _RUN_THEIR_ARGUMENTS = {
     *_SHELLS,
     *("builtin", "command", "doas", "env", "eval", "exec", "find", "nice", "nohup", "setsid"),
     *("stdbuf", "sudo", "time", "timeout", "watch", "xargs"),
+    *(windows.WRAPPERS if windows.APPLIES else ()),
 }
 _KEYWORDS = ("!", "{", "do", "elif", "else", "if", "then", "until", "while")
 _MOST_WRAPPING_WORDS = 32
@@ -48,7 +51,7 @@ def line_of(argv: Sequence[str]) -> str:
 
 def is_simple(line: str) -> bool:
     """Whether it is one command, which chains, pipes, redirects and substitutes nothing."""
-    if len(line) > _LONGEST_SIMPLE:
+    if len(line) > _LONGEST_SIMPLE or (windows.APPLIES and windows.SPECIAL.search(line)):
         return False
     if not (line.replace("\t", " ").isprintable() and _SIMPLE.fullmatch(line)):
         return False
@@ -58,6 +61,14 @@ def is_simple(line: str) -> bool:
 
 def commands_in(line: str) -> set[str]:
     """All that may run as a command. Quotes hide nothing, since a shell may be given their text."""
+    found = _commands_in(line)
+    if windows.APPLIES:
+        plain = _QUOTING.sub("", windows.as_for_sh(line)).lower()
+        found |= _commands_in(plain) | _commands_in(windows.without_extensions(plain))
+    return found
+
+
+def _commands_in(line: str) -> set[str]:
     plain = _QUOTING.sub("", line)
     wholes = {part for text in (line, plain) for part in (text, *_CHAIN.split(text))}
     parts = {*_BREAK.split(line), *_BREAK.split(plain), *_BREAK.split(_REDIRECTION.sub(" ", plain))}
@@ -68,6 +79,10 @@ def commands_in(line: str) -> set[str]:
 
 def words_in(line: str) -> set[str]:
     """All that may name a file."""
+    return _words_in(line) | (_words_in(windows.as_for_sh(line)) if windows.APPLIES else set())
+
+
+def _words_in(line: str) -> set[str]:
     words = {_QUOTING.sub("", word) for word in _WORD.findall(line)}
     words.update(_BARE_WORD.findall(_QUOTING.sub("", line)))
     return {_HOME.sub("~", word) for word in words if word}

@@ -1,7 +1,6 @@
 """What a request is about. ACP leaves a tool's input to the agent, so its keys differ."""
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -41,7 +40,7 @@ class Subject:
         named = self._named(self._input)
         if named and self.simple_command:
             words = (w.rpartition("=")[2] for w in shlex.split(self.simple_command)[1:])
-            meant = (w for w in words if "/" in w or w in ("..", "~"))
+            meant = (w for w in words if paths.is_path(w))
             named.update(paths.full(word, self._cwd) for word in meant)
         return named
 
@@ -51,10 +50,9 @@ class Subject:
 
     @cached_property
     def possible_paths(self) -> set[str]:
-        """Each as it is written, and as it is resolved."""
         named = self._named(self._likely_input)
         named.update(paths.full(word, self._cwd) for word in shell.words_in(self._likely_line))
-        return {form for p in named for form in (p, os.path.normpath(p), *paths.resolved(p))}
+        return {form for p in named for form in paths.forms_of(p)}
 
     @property
     def _input(self) -> Json:

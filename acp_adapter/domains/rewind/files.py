@@ -6,13 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import sha1
 
+from acp_adapter.domains.rewind import posix
 from acp_adapter.domains.rewind.git import SnapshotError
 from acp_adapter.domains.rewind.repository import Change, Entry, Repository
 from acp_adapter.domains.rewind.work_tree import LARGEST_FILE, parents, shown
 
 _FILE, _EXECUTABLE, _LINK = "100644", "100755", "120000"
 _UNRECORDABLE = Entry("", "")
-_NO_LINK = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
+_NO_LINK = os.O_RDONLY | posix.O_NOFOLLOW | posix.O_NONBLOCK
 
 
 class Files:
@@ -77,7 +78,7 @@ class Files:
             fd = os.open(self._draft, flags, 0o777 if is_executable else 0o666, dir_fd=directory)
             with open(fd, "wb") as file:
                 if stat.S_ISREG(present):
-                    os.fchmod(fd, _permissions(present, is_executable))
+                    posix.fchmod(fd, _permissions(present, is_executable))
                 file.write(content)
         os.rename(self._draft, name, src_dir_fd=directory, dst_dir_fd=directory)
 
@@ -105,7 +106,7 @@ class Files:
                 if create and directory is not None:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=directory)
-                directory = os.open(name, _NO_LINK | os.O_DIRECTORY, dir_fd=directory)
+                directory = os.open(name, _NO_LINK | posix.O_DIRECTORY, dir_fd=directory)
                 opened.callback(os.close, directory)
             assert directory is not None
             yield directory
@@ -142,7 +143,7 @@ def _permissions(present: int, is_executable: bool) -> int:
 
 def _remove_directories(parent: int, name: str) -> None:
     """It fails if there is a file among them."""
-    for _, inner, _, directory in os.fwalk(name, topdown=False, dir_fd=parent):
+    for _, inner, _, directory in posix.fwalk(name, topdown=False, dir_fd=parent):
         for each in inner:
             os.rmdir(each, dir_fd=directory)
     os.rmdir(name, dir_fd=parent)

@@ -1,10 +1,11 @@
 """Which sessions are running turns in which folders, among all processes of this machine."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+
+from acp_adapter.domains.rewind import posix
 
 _END, _MARK = b"\0", b"!"
 
@@ -15,7 +16,7 @@ class Presence:
     def __init__(self, file: Path, folder: str) -> None:
         self._file = file
         self._fd = os.open(file, os.O_WRONLY | os.O_APPEND | os.O_CREAT | os.O_TRUNC, 0o600)
-        fcntl.flock(self._fd, fcntl.LOCK_EX)
+        posix.flock(self._fd, posix.LOCK_EX)
         os.write(self._fd, os.fsencode(folder) + _END)
         # Of two that arrive at once, the later to look sees the other.
         if mark_others(file, folder):
@@ -36,7 +37,7 @@ def others(own: Path, folder: str) -> Iterator[Path]:
     for file in set(own.parent.glob("*")) - {own}:
         with suppress(FileNotFoundError), file.open("rb") as opened:
             try:
-                fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)
+                posix.flock(opened, posix.LOCK_SH | posix.LOCK_NB)
             except BlockingIOError:
                 theirs, is_written, _ = opened.read().partition(_END)
                 theirs = theirs.rstrip(b"/") + b"/"

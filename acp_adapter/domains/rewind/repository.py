@@ -3,7 +3,6 @@
 It has no refs and no commits. A file under `sessions` lists the objects that a session needs.
 """
 
-import fcntl
 import json
 import os
 import re
@@ -19,6 +18,7 @@ from typing import NamedTuple
 
 from typing_extensions import TypedDict
 
+from acp_adapter.domains.rewind import posix
 from acp_adapter.domains.rewind.git import Git, SnapshotError, joined, split
 from acp_adapter.domains.rewind.work_tree import WorkTree, parents, top_of
 
@@ -242,7 +242,7 @@ def _lock(path: Path, is_late: Callable[[], bool]) -> int:
         with suppress(FileNotFoundError):  # whoever had the lock has removed the repository
             lock = os.open(path, os.O_RDONLY)
             with suppress(BlockingIOError, FileNotFoundError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                posix.flock(lock, posix.LOCK_EX | posix.LOCK_NB)
                 if os.path.samestat(os.fstat(lock), path.stat()):
                     return lock
             os.close(lock)

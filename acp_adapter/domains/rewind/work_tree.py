@@ -7,6 +7,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
+from acp_adapter.domains.rewind import posix
 from acp_adapter.domains.rewind.git import Git, SnapshotError, joined, split
 
 MIB = 1024 * 1024
@@ -41,6 +42,8 @@ def top_of(folder: str) -> str | None:
 
 def why_unfit(folder: str) -> str | None:
     """It starts no process, so a turn in any other folder is not held up."""
+    if posix.WHY_ABSENT:
+        return posix.WHY_ABSENT
     if top_of(os.path.realpath(folder)) is None:
         return "The session's folder is not inside a git work tree."
     return None if shutil.which("git") else "git is not installed."

@@ -1,7 +1,7 @@
 """The shared store: writes, leases and announcements, all on one connection."""
 
 import asyncio
-import os
+import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -149,18 +149,17 @@ class PostgresStore(Store):
         return None
 
     async def _wait_for_changes(self, timeout: float) -> None:
-        loop, news = asyncio.get_running_loop(), asyncio.Event()
-        self._on_news = lambda: loop.call_soon_threadsafe(news.set)
+        loop, news = asyncio.get_running_loop(), anyio.CancelScope()
+        self._on_news = lambda: loop.call_soon_threadsafe(news.cancel)
         with ExitStack() as stack, suppress(OSError), anyio.move_on_after(timeout):
             stack.callback(setattr, self, "_on_news", lambda: None)
             # The replies to our own statements wake this too, so it rests in between.
             await anyio.sleep(max(0, self._woken_at + _REST_SECONDS - anyio.current_time()))
             if not self._has_news:
                 # Another thread may find the connection dead, and libpq then closes its socket.
-                stack.callback(os.close, socket := os.dup(self._connection.socket))
-                loop.add_reader(socket, news.set)
-                stack.callback(loop.remove_reader, socket)
-                await news.wait()
+                stack.callback(socket.close, own := socket.dup(self._connection.socket))
+                with news:
+                    await anyio.wait_readable(own)
         self._woken_at = anyio.current_time()
 
     def index_terms(self, text: str) -> str:

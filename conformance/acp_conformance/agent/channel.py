@@ -65,7 +65,7 @@ class Channel:
         text = (self._newline + self._prefix).join(lines)
         unsent = memoryview(to_utf8(self._prefix + text + self._newline))
         # When the client has gone, the end of input follows and decides what happens.
-        with self._writing, contextlib.suppress(BrokenPipeError):
+        with self._writing, contextlib.suppress(OSError):
             while unsent:
                 unsent = unsent[os.write(sys.stdout.fileno(), unsent) :]
 

@@ -173,7 +173,7 @@ def verdict_on(turn: Turn, question: Json) -> str:
 def open_file(turn: Turn, path: str, mode: str) -> IO[str]:
     """In ACP 2 the client serves no files."""
     try:
-        return open(os.path.join(turn.session.cwd, path), mode, encoding="utf-8")
+        return open(os.path.join(turn.session.cwd, path), mode, encoding="utf-8", newline="")
     except OSError as error:
         raise RpcError(NOT_FOUND, str(error)) from error
 
@@ -374,8 +374,18 @@ def notify(turn: Turn, method: str, params: str) -> None:
 
 @step("child")
 def child(turn: Turn) -> None:
-    detached = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
-    turn.say(str(os.posix_spawnp("sleep", ["sleep", "600"], os.environ, file_actions=detached)))
+    if sys.platform == "win32":
+        import subprocess
+
+        sleeper, nothing = (
+            [sys.executable, "-c", "import time; time.sleep(600)"],
+            subprocess.DEVNULL,
+        )
+        pid = subprocess.Popen(sleeper, stdin=nothing, stdout=nothing, stderr=nothing).pid
+    else:
+        detached = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in (0, 1, 2)]
+        pid = os.posix_spawnp("sleep", ["sleep", "600"], os.environ, file_actions=detached)
+    turn.say(str(pid))
 
 
 @step("pid")

@@ -5,7 +5,10 @@ import contextlib
 import os
 import signal
 import subprocess
+import sys
 import threading
+from collections.abc import Callable
+from typing import Any
 
 from acp_conformance.agent.channel import Json, RpcError
 from acp_conformance.agent.script import TEXT, step
@@ -40,6 +43,17 @@ class ClientTerminal:
             update_call(self._turn, self._call_id, "failed")
 
 
+def start_shell(line: str, **options: Any) -> tuple[subprocess.Popen[bytes], Callable[[], None]]:
+    """The shell, and what kills it with all that it has started."""
+    if sys.platform == "win32":
+        from acp_conformance.family import Family
+
+        family = Family(line, shell=True, **options)
+        return family.root, family.kill
+    shell = subprocess.Popen(line, shell=True, process_group=0, **options)
+    return shell, lambda: os.killpg(shell.pid, signal.SIGKILL)
+
+
 class AgentTerminal:
     def __init__(self, turn: Turn, command: str) -> None:
         self._turn = turn
@@ -47,15 +61,13 @@ class AgentTerminal:
         self._work = {"type": "terminal", "terminalId": self._id}
         self._key = (turn.session_id, "terminalId", self._id)
         self._reader = threading.Thread(target=self._report, daemon=True)
-        self._process = subprocess.Popen(
+        self._process, self._kill_tree = start_shell(
             command,
-            shell=True,
             cwd=turn.session.cwd,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             bufsize=0,
-            process_group=0,
         )
         turn.session.cancellable[self._key] = self._kill
         self._update(command=command, cwd=turn.session.cwd, capabilities={"cancel": {}})
@@ -77,7 +89,7 @@ class AgentTerminal:
 
     def _kill(self) -> None:
         with contextlib.suppress(ProcessLookupError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+            self._kill_tree()
         if self._reader.is_alive():
             self._reader.join(1)
 

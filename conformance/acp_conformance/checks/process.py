@@ -27,9 +27,9 @@ def end_of_input(rig: Rig) -> None:
 def agent_tree(rig: Rig) -> None:
     session = rig.session()
     pids = {int(session.prompt(step)) for step in ("pid", "child")}
-    expect("whether the agent and its child are running", pids <= living().keys(), True)
+    expect("whether the agent and its child are running", pids <= {*living()}, True)
     session.server.stop()
-    left = poll(lambda: sorted(pids & living().keys()), until=[], seconds=SECONDS_TO_DIE)
+    left = poll(lambda: sorted(pids & {*living()}), until=[], seconds=SECONDS_TO_DIE)
     rig.kill(session.server)
     expect("the processes left", left, [])
 

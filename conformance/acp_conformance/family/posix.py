@@ -1,4 +1,4 @@
-"""Finding and ending all the processes that a server has started."""
+"""A family on Linux and macOS is a session, with the descendants of its members."""
 
 import contextlib
 import ctypes
@@ -7,21 +7,50 @@ import signal
 import subprocess
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+assert sys.platform != "win32"
 
 PR_SET_CHILD_SUBREAPER = 36
 
 
+class Family:
+    """A process with all that it starts."""
+
+    def __init__(self, command: str | Sequence[str], **options: Any) -> None:
+        self.root: subprocess.Popen[bytes] = subprocess.Popen(
+            command, start_new_session=True, **options
+        )
+
+    def kill(self) -> None:
+        family = family_of(self.root.pid)
+        if self.root.returncode is not None:
+            family.remove(self.root.pid)
+        killed = kill_at_once(family)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.root.wait(5)
+        reap(killed - {self.root.pid})
+
+
 def living() -> dict[int, int]:
     """The parent of each process that has not ended."""
-    columns = ["-o", "pid=", "-o", "ppid=", "-o", "stat="]
-    with subprocess.Popen(["ps", "-A", *columns], stdout=subprocess.PIPE, text=True) as ps:
-        rows = [line.split() for line in ps.communicate()[0].splitlines()]
-    return {
-        int(pid): int(parent)
-        for pid, parent, state in rows
-        if not state.startswith("Z") and int(pid) != ps.pid
-    }
+    rows = from_proc() if sys.platform == "linux" else from_ps()
+    return {int(pid): int(parent) for pid, state, parent in rows if not state.startswith(b"Z")}
+
+
+def from_proc() -> Iterator[list[bytes]]:
+    for pid in filter(bytes.isdigit, os.listdir(b"/proc")):
+        with contextlib.suppress(OSError), open(b"/proc/%b/stat" % pid, "rb") as stat:
+            if fields := stat.read().rpartition(b")")[2].split():
+                yield [pid, *fields[:2]]
+
+
+def from_ps() -> Iterator[list[bytes]]:
+    columns = ["-o", "pid=", "-o", "stat=", "-o", "ppid="]
+    with subprocess.Popen(["/bin/ps", "-A", *columns], stdout=subprocess.PIPE) as ps:
+        rows = map(bytes.split, ps.communicate()[0].splitlines())
+    return (row for row in rows if int(row[0]) != ps.pid)
 
 
 def family_of(root: int) -> set[int]:

@@ -1,0 +1,44 @@
+"""The calls to the operating system, the same for POSIX and for Windows.
+
+This module imports next to nothing, so that the agent can be started first of all.
+What needs an event loop is in `loop`.
+"""
+
+import os
+import sys
+from collections.abc import Mapping, Sequence
+
+if sys.platform == "win32":
+    from acp_adapter.system.windows import alarms, files, processes, streams
+    from acp_adapter.system.windows.processes import ShellCommand as ShellCommand
+    from acp_adapter.system.windows.processes import Spawned as Spawned
+else:
+    from acp_adapter.system.posix import alarms, files, processes, streams
+    from acp_adapter.system.posix.processes import ShellCommand as ShellCommand
+    from acp_adapter.system.posix.processes import Spawned as Spawned
+
+OWN_GROUP = processes.OWN_GROUP
+become = processes.become
+find_program = processes.find_program
+
+alarm = alarms.alarm
+on_alarm = alarms.on_alarm
+
+lock_byte = files.lock_byte
+unlock_byte = files.unlock_byte
+read_at = files.read_at
+config_home = files.config_home
+
+is_broken_pipe = streams.is_broken_pipe
+is_terminal = streams.is_terminal
+prepare_standard_streams = streams.prepare_standard_streams
+
+
+def spawn(command: Sequence[str], env: Mapping[str, str] | None = None) -> Spawned | OSError:
+    """Start an agent, whose whole tree ends with this process."""
+    # A store's URL may hold the password to every session.
+    inherited = {k: v for k, v in os.environ.items() if k != "ACP_ADAPTER_STORE" or "://" not in v}
+    try:
+        return processes.spawn(command, inherited | dict(env or {}))
+    except OSError as error:
+        return error

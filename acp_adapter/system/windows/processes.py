@@ -1,0 +1,95 @@
+"""Starting programs, and ending their trees by Job Object."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from typing import IO, Any, NamedTuple, NoReturn
+
+assert sys.platform == "win32"
+
+import _winapi
+import msvcrt
+
+from acp_adapter.system.windows.command_line import command_line
+from acp_adapter.system.windows.command_line import find_program as find_program
+from acp_adapter.system.windows.job import Job
+
+OWN_GROUP: Mapping[str, Any] = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
+"""The options of a child that a terminal's Ctrl-C does not reach."""
+
+_PIPE_BYTES = 256 * 1024
+
+
+class Spawned(NamedTuple):
+    agent: subprocess.Popen[bytes]
+    job: Job
+    stdin: int
+    stdout: int
+    stderr: int
+
+    def note_tree(self) -> None:
+        """The job knows it all along."""
+
+    def terminate(self) -> None:
+        """Windows has no way to ask."""
+        self.job.kill()
+
+    def kill_tree(self) -> None:
+        self.job.kill()
+
+
+def spawn(command: Sequence[str], env: Mapping[str, str]) -> Spawned:
+    program, line = command_line(command, env)
+    job, pipes = Job(ends_with_us=True), (_pipe(), _pipe(), _pipe())
+    (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
+    try:
+        agent = job.start(
+            line,
+            executable=program,
+            stdin=their_stdin,
+            stdout=their_stdout,
+            stderr=their_stderr,
+            env=_one_case(env),
+        )
+    except OSError:
+        for fd in (stdin, stdout, stderr):
+            os.close(fd)
+        raise
+    finally:
+        for fd in (their_stdin, their_stdout, their_stderr):
+            os.close(fd)
+    return Spawned(agent, job, stdin, stdout, stderr)
+
+
+class ShellCommand:
+    """A line that %ComSpec% runs. What it has started is ended only on request."""
+
+    def __init__(self, line: str, cwd: str, output: IO[bytes]) -> None:
+        job = Job(ends_with_us=False)
+        self.terminate = self.kill = job.kill
+        self.process = job.start(
+            line, shell=True, cwd=cwd, stdin=subprocess.DEVNULL, stdout=output, stderr=output
+        )
+
+
+def become(command: list[str], env: Mapping[str, str]) -> NoReturn:
+    """Windows has no exec, so this process waits, leaves Ctrl-C to the program, and exits as it."""
+    program, line = command_line(command, env)
+    for number in (signal.SIGINT, signal.SIGBREAK):
+        signal.signal(number, lambda *_: None)
+    status = subprocess.call(line, executable=program, env=_one_case({**os.environ, **env}))
+    sys.exit(status - 2**32 * (status >= 2**31))  # Python takes only a signed status
+
+
+def _one_case(env: Mapping[str, str]) -> dict[str, str]:
+    """`Path` and `PATH` are one variable, and the later wins."""
+    return {name.upper(): value for name, value in env.items()}
+
+
+def _pipe() -> tuple[int, int]:
+    """That of `os.pipe` holds only 4 KiB."""
+    reader, writer = _winapi.CreatePipe(None, _PIPE_BYTES)
+    flags = os.O_NOINHERIT
+    return msvcrt.open_osfhandle(reader, flags), msvcrt.open_osfhandle(writer, flags | os.O_WRONLY)

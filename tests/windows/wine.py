@@ -1,0 +1,102 @@
+"""Run Windows CPython under Wine, on this checkout: `python -m tests.windows.wine ARGUMENT...`.
+
+The first run installs Python, Node, the wheels and Wine's prefix under `.cache/windows/`.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from hashlib import sha256
+from pathlib import Path
+
+from tests.real.install import run
+
+ROOT = Path(__file__).resolve().parents[2]
+CACHE = (ROOT / ".cache" / "windows").resolve()
+PROGRAMS, WHEELS, PREFIX = CACHE / "Program Files", CACHE / "wheels", CACHE / "prefix"
+PYTHON, NODE = "3.12", "20"
+
+LINKER = "x86_64-w64-mingw32-ld"
+DEBIAN = "wine wine64 binutils-mingw-w64-x86-64"
+# pip judges markers by the system that it runs on, so it misses colorama and tzdata.
+FOR_TESTS = ["agent-client-protocol", "colorama", "pytest", "pytest-timeout", "tzdata"]
+
+
+def in_wine(*paths):
+    return ";".join(f"Z:{path}".replace("/", "\\") for path in paths)
+
+
+ENVIRONMENT = {
+    "PATH": os.environ["PATH"],
+    "HOME": str(CACHE),
+    "LANG": "C.UTF-8",
+    "WINEPREFIX": str(PREFIX),
+    "WINEDEBUG": "-all",
+    "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
+    "WINEPATH": in_wine(PROGRAMS),
+    "PYTHONPATH": in_wine(
+        ROOT, ROOT / "conformance", ROOT / "projections", ROOT / "protocol", WHEELS
+    ),
+}
+
+
+def install_programs():
+    options = "-y", "-q", "-p", PROGRAMS, "--platform", "win-64", "-c", "conda-forge"
+    run("micromamba", "create", *options, f"python={PYTHON}", f"nodejs={NODE}")
+    # pydantic-core needs this library, which Wine 8 lacks.
+    exports = CACHE / "bcryptprimitives.def"
+    exports.write_text("EXPORTS\nProcessPrng = advapi32.SystemFunction036\n")
+    run(LINKER, "--shared", "-e", "0", "-o", PROGRAMS / "bcryptprimitives.dll", exports)
+
+
+def install_wheels():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    wanted = *project["dependencies"], *project["optional-dependencies"]["postgres"], *FOR_TESTS
+    pip, pins, built = (sys.executable, "-m", "pip"), ROOT / "constraints.txt", CACHE / "built"
+    without_wheel = "jsonrpcserver"
+    run(*pip, "wheel", "--quiet", "--no-deps", "-c", pins, "-w", built, without_wheel)
+    run(
+        *(*pip, "install", "--quiet", "--no-compile", "--target", WHEELS, "--find-links", built),
+        *("--platform", "win_amd64", "--python-version", PYTHON, "--only-binary=:all:"),
+        *("-c", pins, *(each.partition(";")[0] for each in wanted)),
+    )
+
+
+def install_prefix():
+    # A new prefix says that it is Windows 7.
+    for command in ["wineboot", "-i"], ["wine", "winecfg", "-v", "win10"], ["wineserver", "-w"]:
+        subprocess.run(command, env=ENVIRONMENT, check=True)
+
+
+def install():
+    if absent := [name for name in ("wine", LINKER, "micromamba") if not shutil.which(name)]:
+        sys.exit(f"Not on PATH: {', '.join(absent)}. Besides micromamba, Debian needs: {DEBIAN}")
+    pins = sha256((ROOT / "constraints.txt").read_bytes()).hexdigest()
+    CACHE.mkdir(parents=True, exist_ok=True)
+    for folder, fill, version in [
+        (PROGRAMS, install_programs, f"{PYTHON} {NODE}"),
+        (WHEELS, install_wheels, f"{PYTHON} {pins} {FOR_TESTS}"),
+        (PREFIX, install_prefix, "win10"),
+    ]:
+        if not ((stamp := folder / ".installed").exists() and stamp.read_text() == version):
+            shutil.rmtree(folder, ignore_errors=True)
+            fill()
+            stamp.write_text(version)
+
+
+def main():
+    install()
+    command = ["wine", PROGRAMS / "python.exe", "-u", *sys.argv[1:]]
+    # Python under Wine does not start with a Unix file for its output.
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with subprocess.Popen(command, env=ENVIRONMENT, **pipes) as python:
+        python.stdin.close()
+        while output := python.stdout.read1():
+            os.write(1, output)
+    return python.returncode
+
+
+if __name__ == "__main__":
+    sys.exit(main())
