@@ -22,6 +22,11 @@ export class Chat {
     return this.log.getByRole("article", { name: "You", exact: true });
   }
 
+  /** Where the agent has last said this. */
+  said(text: string | RegExp): Locator {
+    return this.replies.getByText(text).last();
+  }
+
   button(name: string | RegExp): Locator {
     return this.window.chat.getByRole("button", { name });
   }

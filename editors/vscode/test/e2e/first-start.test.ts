@@ -9,6 +9,7 @@ import { createInterface } from "node:readline";
 import { describe, expect, onTestFinished, test } from "vitest";
 
 import { given } from "../../demo/code-server.js";
+import { Chat } from "./chat.js";
 import { useWindow } from "./window.js";
 
 const REPOSITORY = resolve("../..");
@@ -23,6 +24,7 @@ describe("a first start", () => {
     `--store=${window.store}`,
     ...flags,
   ];
+  const chat = new Chat(window);
   const scratch = (name: string) => join(dirname(window.store), name);
   const press = (name: string) => window.sideBar.getByRole("button", { name }).click();
   const welcomes = (words: string) => window.sideBar.getByText(words).waitFor();
@@ -39,7 +41,7 @@ describe("a first start", () => {
   test("with no agent, the demo agent gives a tour", async () => {
     await window.screenshots("no-agent");
     await press("Try the Demo Agent");
-    await window.said(/I am the demo agent/).waitFor();
+    await chat.said(/I am the demo agent/).waitFor();
     await window.statusBar.getByText("Agent: needs you").waitFor();
     await window.screenshots("tour");
     await window.command("Agent: Stop the Turn");
@@ -73,8 +75,8 @@ describe("a first start", () => {
       .row(/^New session/)
       .and(window.page.locator(".selected"))
       .waitFor();
-    await window.send("say Logged in.");
-    await window.said("Logged in.").waitFor();
+    await chat.send("say Logged in.");
+    await chat.said("Logged in.").waitFor();
     await window.row(/^say Logged in\., idle/).waitFor();
   });
 
@@ -110,14 +112,14 @@ describe("a first start", () => {
     await window.configure({ "acpAdapter.agent": JSON.parse(line) as string[] });
     await expect.poll(() => window.adapterPid()).not.toBe(before);
 
-    await window.newSession();
+    await chat.start();
     const notes = join(window.folder, "notes.txt");
-    await window.send(`WRITE ${notes}`);
+    await chat.send(`WRITE ${notes}`);
     await window.row(/needs you/).waitFor();
     await window.screenshots("claude");
     expect(existsSync(notes)).toBe(false);
     await window.chat.getByRole("button", { name: /^(Yes|Allow)$/ }).click();
-    await window.said("The tool has answered.").waitFor();
+    await chat.said("The tool has answered.").waitFor();
     expect(await readFile(notes, "utf8")).toBe("written by the mock model\n");
   });
 });

@@ -5,6 +5,7 @@ import { join } from "node:path";
 
 import { expect, onTestFinished, test } from "vitest";
 
+import { Chat } from "./chat.js";
 import { useWindow } from "./window.js";
 
 const window = useWindow({
@@ -16,6 +17,7 @@ const window = useWindow({
     await writeFile(join(folder, ".vscode", "settings.json"), JSON.stringify(settings));
   },
 });
+const chat = new Chat(window);
 const file = (name: string) => join(window.folder, name);
 const text = (name: string) => readFile(file(name), "utf8").catch(() => undefined);
 const editor = () => window.page.locator(".part.editor");
@@ -27,8 +29,8 @@ async function menu(title: string | RegExp, item: string): Promise<void> {
 }
 
 test("a row and the status bar follow a turn, and a workspace cannot name the programs", async () => {
-  await window.newSession();
-  await window.send("title Fix the total\nusage 50 200\ncost 12\nask edit Edit cart.py\nwait");
+  await chat.start();
+  await chat.send("title Fix the total\ncost 12\nusage 50 200\nask edit Edit cart.py\nwait");
   await window.row(/^Fix the total, needs you, scripted-agent/).waitFor();
   await window.statusBar.getByText("Agent: needs you").waitFor();
   await window.screenshots("waiting");
@@ -49,11 +51,11 @@ test("the agent reads an unsaved buffer, and its write to one is saved and can b
   await window.openFile("cart.py");
   await window.page.keyboard.insertText("# unsaved\n");
   await editor().locator(".tab.dirty").waitFor();
-  await window.send(`read ${file("cart.py")}`);
-  await window.said(/unsaved/).waitFor();
+  await chat.send(`read ${file("cart.py")}`);
+  await chat.said(/unsaved/).waitFor();
   expect(await text("cart.py")).not.toContain("unsaved");
 
-  await window.send(`write ${file("cart.py")} rewritten`);
+  await chat.send(`write ${file("cart.py")} rewritten`);
   await expect.poll(() => text("cart.py")).toBe("rewritten");
   await editor().getByText("rewritten").click();
   await window.page.keyboard.press("Control+z");
@@ -63,22 +65,20 @@ test("the agent reads an unsaved buffer, and its write to one is saved and can b
 
 test("a write makes its folders and keeps a file's byte order mark", async () => {
   await writeFile(file("marked.txt"), "\ufeffold");
-  await window.send(`write ${file("marked.txt")} new\nwrite ${file("a/b/c.txt")} deep`);
+  await chat.send(`write ${file("marked.txt")} new\nwrite ${file("a/b/c.txt")} deep`);
   await expect.poll(() => text("a/b/c.txt")).toBe("deep");
   expect(await text("marked.txt")).toBe("\ufeffnew");
 });
 
 test("a command runs in the folder, shows in a terminal, and ends there by Ctrl+C", async () => {
-  await window.send(
-    "terminal basename $PWD; echo $((6 * 7)) | tee out.txt; sleep 600\nsay Went on.",
-  );
+  await chat.send("terminal basename $PWD; echo $((6 * 7)) | tee out.txt; sleep 600\nsay Went on.");
   await expect.poll(() => text("out.txt")).toBe("42\n");
   await window.command("Terminal: Focus on Terminal View");
   const terminal = window.page.locator(".xterm-rows");
   await terminal.getByText("shop", { exact: true }).waitFor();
   await window.page.keyboard.press("Control+c");
   await terminal.getByText("Stopped").waitFor();
-  await window.said("Went on.").waitFor();
+  await chat.said("Went on.").waitFor();
   await window.screenshots("terminal");
   await window.command("View: Toggle Panel Visibility");
 });
@@ -135,34 +135,34 @@ test("another editor's session appears, and search opens it at a hit on an old p
   await window.screenshots("search", { themes: false });
   await window.pick("Long ago");
   const view = (await window.sideBar.boundingBox())!;
-  const top = async () => (await window.said("The needle is here.").boundingBox())?.y ?? -1;
+  const top = async () => (await chat.said("The needle is here.").boundingBox())?.y ?? -1;
   await expect.poll(top).toSatisfy((y: number) => y > view.y && y < view.y + view.height);
 });
 
 test("after a killed adapter and after a reload the conversation is back, and goes on", async () => {
-  await window.newSession();
-  await window.send("title Crash\nsay Half done.\nwait");
-  await window.said("Half done.").waitFor();
+  await chat.start();
+  await chat.send("title Crash\nsay Half done.\nwait");
+  await chat.said("Half done.").waitFor();
   process.kill(await window.adapterPid(), "SIGKILL");
   await window.row(/^Crash, idle/).waitFor();
   await window.statusBar.getByText("Agent: idle").waitFor();
-  await window.send("say After the kill.");
-  await window.said("After the kill.").waitFor();
+  await chat.send("say After the kill.");
+  await chat.said("After the kill.").waitFor();
 
   await window.reload();
-  await window.said("Half done.").waitFor();
-  await window.send("say After the reload.");
-  await window.said("After the reload.").waitFor();
+  await chat.said("Half done.").waitFor();
+  await chat.send("say After the reload.");
+  await chat.said("After the reload.").waitFor();
 });
 
 test("a second window follows a turn live, and can stop it", async () => {
   const second = await window.second();
   await second.row(/^Crash/).click();
-  await second.said("After the reload.").waitFor();
+  await new Chat(second).said("After the reload.").waitFor();
   await window.page.bringToFront();
-  await window.send("say Seen twice.\nwait");
+  await chat.send("say Seen twice.\nwait");
   await second.page.bringToFront();
-  await second.said("Seen twice.").waitFor();
+  await new Chat(second).said("Seen twice.").waitFor();
   await second.row(/^Crash, working/).waitFor();
   await second.command("Agent: Stop the Turn");
   await window.row(/^Crash, idle/).waitFor();

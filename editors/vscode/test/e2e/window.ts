@@ -153,17 +153,6 @@ export class Window {
     await this.page.keyboard.press("Enter");
   }
 
-  async send(prompt: string): Promise<void> {
-    const box = this.chat.getByLabel("Prompt", { exact: true });
-    await box.fill(prompt);
-    await box.press("Enter");
-  }
-
-  /** Where the agent has last said this. */
-  said(text: string | RegExp): Locator {
-    return this.chat.getByRole("article", { name: "Agent" }).getByText(text).last();
-  }
-
   /** Of the adapter that this server has started last, from the extension's log. */
   async adapterPid(): Promise<number> {
     const logs = join(this.root, "data", "logs");
@@ -234,6 +223,7 @@ export class Window {
       "window.dialogStyle": "custom",
       "workbench.reduceMotion": "on",
       "git.enabled": false,
+      "terminal.integrated.gpuAcceleration": "off", // so that its text is in the page
       "workbench.colorTheme": "Dark Modern",
       ...this.setup.preferences,
     });
