@@ -7,7 +7,7 @@ export ADAPTER_BIN := $(BIN)
 CODE_SERVER_VERSION := 4.114.0
 export CODE_SERVER := $(abspath .cache/editors/code-server-$(CODE_SERVER_VERSION))
 
-.PHONY: demo test test-python test-typescript test-real test-editors test-windows test-vscode vscode vscode-demo torture bench lint schema
+.PHONY: demo test test-python test-typescript test-real test-editors test-windows test-vscode vscode vscode-demo torture bench-vscode bench lint schema
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -69,6 +69,9 @@ test-windows: $(VENV)/.installed-tools
 
 torture: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.torture $(ARGS)
+
+bench-vscode: $(VENV)/.installed-tools vscode $(CODE_SERVER)/bin/code-server
+	cd editors/vscode && npx vitest run --config test/bench/vitest.config.ts $(ARGS)
 
 bench: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.benchmarks $(ARGS)

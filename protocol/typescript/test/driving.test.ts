@@ -243,3 +243,22 @@ test("a restart reads all that was missed", async () => {
   await adapter.stop();
   await expect(adapter.restart()).rejects.toThrow("stopped");
 });
+
+test("the flow marks the notice of a failed turn, and no other", async () => {
+  const session = await (await openWindow({ agent: AGENT })).newSession({ cwd: scratchFolder() });
+  await session.prompt("say One");
+  await session.rewind(1);
+  await expect(session.prompt("fail -32603 Overloaded")).rejects.toThrow("Overloaded");
+  const notices = () => session.flow.filter((e) => e.kind === "message" && e.role === "notice");
+  await expect.poll(() => notices().map((node) => "isError" in node)).toEqual([false, true]);
+});
+
+test("loadBackTo joins many pages in order, and stops soon after its event", async () => {
+  const adapter = await openWindow({ agent: AGENT });
+  const whole = await adapter.newSession({ cwd: scratchFolder() });
+  await whole.prompt(Array.from({ length: 300 }, (_, n) => `say ${n}\ntool read ${n}`).join("\n"));
+  const paged = await adapter.forkSession(whole.id);
+  await paged.loadBackTo(whole.nodes[200]!.seq);
+  expect([paged.hasMore, paged.nodes.length >= 401]).toEqual([true, true]);
+  expect(outline(paged)).toEqual(outline(whole).slice(-paged.nodes.length));
+});

@@ -1,12 +1,14 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { FlowEntry, Session } from "acp-adapter-client";
 
+import { codeOf, messageOf } from "../text.js";
 import type { Action, ChatState, Draft } from "./messages.js";
 
 /** How many entries a scroll adds, and how many are drawn at most. */
 export const PAGE = 50;
 export const WINDOW = 250;
 const NEEDS_LOGIN = -32000;
+const CONFLICT = 409;
 
 export interface Surroundings {
   changed(): void;
@@ -20,8 +22,8 @@ export interface Surroundings {
 export class Conversation {
   /** The seq of the first entry that is drawn. Undefined follows the newest. */
   #from: number | undefined;
-  #target: ChatState["target"] = null;
-  #failure: (Error & { code?: number }) | undefined;
+  #target: ChatState["target"] = {};
+  #failure: Error | undefined;
   #queue: Draft[] = [];
   /** The prompt that runs, and the newest prompt that the log had before it. */
   #sending: { draft: Draft; after: number } | undefined;
@@ -48,11 +50,11 @@ export class Conversation {
       target: this.#target,
       values: this.#values,
       options,
-      modes,
+      modes: modes ?? null,
       commands,
       queued: [...this.#unlogged(), ...this.#queue].map(({ text }) => text),
       error: (error ?? this.#failure)?.message ?? null,
-      needsLogin: this.#failure?.code === NEEDS_LOGIN,
+      needsLogin: codeOf(this.#failure) === NEEDS_LOGIN,
     };
   }
 
@@ -64,7 +66,7 @@ export class Conversation {
       entry = this.session.flow.findLast((entry) => entry.seq <= seq) ?? this.session.flow[0];
     }
     this.#from = entry && this.#moved(entry.seq, -PAGE);
-    this.#target = entry ? { seq: entry.seq, count: (this.#target?.count ?? 0) + 1 } : null;
+    this.#target = { seq: entry?.seq };
     this.around.changed();
   }
 
@@ -107,7 +109,12 @@ export class Conversation {
 
   async #scroll(from: number | undefined, pages: number): Promise<void> {
     this.#from = from;
-    if (pages < 0 && this.#indexOf(from) < PAGE) await this.session.loadOlder();
+    const { session } = this;
+    if (pages < 0 && this.#indexOf(from) < PAGE) {
+      const first = session.flow[0]?.seq;
+      // A page shows nothing if a rewind has dropped all of it.
+      while (session.hasMore && session.flow[0]?.seq === first) await session.loadOlder();
+    }
     if (from !== undefined && this.#from === from) this.#from = this.#moved(from, pages * PAGE);
   }
 
@@ -122,6 +129,7 @@ export class Conversation {
   }
 
   async #send(draft: Draft): Promise<unknown> {
+    [this.#from, this.#target] = [undefined, {}];
     const name = /^\s*\/(\S+)/.exec(draft.text)?.[1]?.toLowerCase();
     const isCommand = this.session.commands.some((command) => command.name === name);
     const isPlain = draft.attachments.length === 0 && draft.replaces === undefined;
@@ -145,7 +153,7 @@ export class Conversation {
       const unlogged = this.#unlogged();
       for (const unsent of [...unlogged, ...this.#queue.splice(0)]) this.around.giveBack(unsent);
       // Else the turn ends in a notice that says it.
-      if (unlogged.length > 0 || (error as { code?: number }).code === NEEDS_LOGIN) throw error;
+      if (unlogged.length > 0 || codeOf(error) === NEEDS_LOGIN) throw error;
     } finally {
       this.#sending = undefined;
     }
@@ -176,10 +184,11 @@ export class Conversation {
     try {
       await this.session.rewind(turn, { files });
     } catch (error) {
-      const { code, message } = error as { code?: number; message: string };
-      if (code !== 409 || this.session.values.get("status")?.state !== "idle") throw error;
+      if (codeOf(error) !== CONFLICT || this.session.values.get("status")?.state !== "idle")
+        throw error;
       const choices = ["Keep Files", "Overwrite Files"];
-      const choice = await this.around.ask("Rewinding could lose other work.", message, ...choices);
+      const question = "Rewinding could lose other work.";
+      const choice = await this.around.ask(question, messageOf(error), ...choices);
       if (!choice) return false;
       await this.session.rewind(turn, choice === "Keep Files" ? { files: false } : { force: true });
     }

@@ -1,5 +1,5 @@
 /** What the extension's host and the chat's webview tell each other. */
-import type { ContentBlock, Diff } from "@agentclientprotocol/sdk";
+import type { ContentBlock, Diff, SessionModeState } from "@agentclientprotocol/sdk";
 import type { FlowEntry, Session } from "acp-adapter-client";
 
 export interface Draft {
@@ -10,14 +10,15 @@ export interface Draft {
 }
 
 /** All that the webview draws. */
-export interface ChatState extends Pick<Session, "options" | "modes" | "commands"> {
+export interface ChatState extends Pick<Session, "options" | "commands"> {
   sessionId: string;
+  modes: SessionModeState | null;
   /** The part of the flow that is drawn. */
   entries: readonly FlowEntry[];
   hasOlder: boolean;
   hasNewer: boolean;
-  /** The entry to scroll to. `count` tells a second visit from the first. */
-  target: { seq: number; count: number } | null;
+  /** Each new object asks for a scroll: to that entry, or without one to the end. */
+  target: { seq?: number };
   values: Record<string, unknown>;
   /** The prompts that are not in the log yet. */
   queued: string[];

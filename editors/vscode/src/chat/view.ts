@@ -6,11 +6,14 @@ import * as vscode from "vscode";
 
 import type { AdapterOwner } from "../adapter-owner.js";
 import { run } from "../commands.js";
+import { folders } from "../settings.js";
+import { codeOf, messageOf } from "../text.js";
 import { findFiles, selectionBlock, selectionName } from "./context.js";
 import { Conversation } from "./conversation.js";
 import { type ChatState, patchOf, type ToHost, type ToWebview } from "./messages.js";
 
 const LAST_SESSION = "chat.session";
+const NO_SUCH_SESSION = -32002;
 
 interface Shown {
   conversation: Conversation;
@@ -45,7 +48,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   ) {
     this.#listening = vscode.Disposable.from(
       this.#changed,
-      owner.onDidChange(() => owner.state === "running" && void this.#restore()),
+      owner.onDidChange(() => owner.state === "running" && this.#view && void this.#restore()),
       vscode.window.onDidChangeTextEditorSelection(() => this.#offerSelection()),
       vscode.window.onDidChangeActiveTextEditor(() => this.#offerSelection()),
     );
@@ -103,12 +106,13 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
   /** Go back to the last session, after a reload or in an adapter that has replaced the old one. */
   async #restore(): Promise<void> {
     const id = this.context.workspaceState.get<string>(LAST_SESSION);
-    if (!id || (this.#shown && this.#shown.adapter === this.owner.adapter)) return;
+    const isShown = () => this.#shown && this.#shown.adapter === this.owner.adapter;
+    if (!id || isShown()) return;
     try {
       await (this.#opening ?? this.#open(id));
     } catch (error) {
-      const { code, message } = error as { code?: number; message: string };
-      this.#failure = code === -32002 ? null : message;
+      if (isShown()) return;
+      this.#failure = codeOf(error) === NO_SUCH_SESSION ? null : messageOf(error);
       this.#setShown(undefined);
     }
   }
@@ -126,16 +130,22 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       });
       this.#setShown({ conversation, adapter, unsubscribe });
       void this.context.workspaceState.update(LAST_SESSION, sessionId);
-      // The agent may take seconds to start, and only the menus and commands wait for it.
-      if (session.options.length === 0) {
-        adapter.resumeSession(sessionId).catch((error: Error) => conversation.fail(error));
-      }
+      this.#startAgent();
     });
     this.#opening = opening;
     await opening.finally(() => {
       if (this.#opening === opening) this.#opening = undefined;
       this.#draw();
     });
+  }
+
+  /** That may take seconds, and only the menus and the commands wait for it. */
+  #startAgent(): void {
+    if (!this.#shown || this.current?.options.length) return;
+    const { adapter, conversation } = this.#shown;
+    adapter
+      .resumeSession(conversation.session.id)
+      .catch((error: Error) => conversation.fail(error));
   }
 
   #setShown(shown: Shown | undefined): void {
@@ -193,8 +203,12 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         this.#isDrawing = false;
         return this.#isStale && this.#draw();
       case "act": {
-        const session = await (await this.owner.ready()).openSession(message.sessionId);
-        return this.#conversationOf(session).act(message.action);
+        const { sessionId, action } = message;
+        if (sessionId === this.current?.id) return this.#shown?.conversation.act(action);
+        // The chat has moved to another session meanwhile.
+        return (
+          action.type === "send" && this.#post({ type: "draft", sessionId, draft: action.draft })
+        );
       }
       case "findFiles":
         return this.#post({ ...message, type: "files", files: await findFiles(message.query) });
@@ -209,15 +223,18 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       case "newSession":
         return run("newSession");
       case "login":
-        return run("login");
+        await run("login");
+        await this.#shown?.conversation.act({ type: "dismiss" });
+        return this.#startAgent();
     }
   }
 }
 
 function openFile(path: string, line?: number): Thenable<unknown> {
-  const folder = vscode.workspace.workspaceFolders?.[0]?.uri.fsPath ?? "";
   const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
-  return vscode.window.showTextDocument(vscode.Uri.file(resolve(folder, path)), { selection });
+  return vscode.window.showTextDocument(vscode.Uri.file(resolve(folders()[0] ?? "", path)), {
+    selection,
+  });
 }
 
 /** The page can load its own two files and images that came in a message, and nothing else. */

@@ -8,7 +8,7 @@ import { nameOf } from "./text.js";
 
 /** A block of the agent's. */
 export function BlockView({ block, isLive }: { block: Block; isLive?: boolean }): ReactNode {
-  if (block.type === "text") return <Markdown text={block.text} />;
+  if (block.type === "text") return <Markdown text={block.text} isLive={isLive} />;
   if (block.type === "image") return <img alt="Image" src={dataUrl(block)} />;
   if (block.type !== "reasoning") return <Attachment block={block} />;
   const summary = (

@@ -14,6 +14,7 @@ const LONGEST_OUTPUT = 100_000;
 export function CallBody({ call, output }: { call: ToolCallUpdate; output?: string }): ReactNode {
   const content = call.content ?? [];
   const hasDiff = content.some(({ type }) => type === "diff");
+  const isProse = call.kind === "think" || call.kind === "switch_mode";
   const hasResult = output !== undefined || content.some(({ type }) => type !== "terminal");
   return (
     <>
@@ -23,21 +24,17 @@ export function CallBody({ call, output }: { call: ToolCallUpdate; output?: stri
             {baseName(path)}
           </FileLink>
         ))}
-      <Input input={call.rawInput} onlyCommand={hasDiff} />
+      <Input input={call.rawInput} onlyCommand={hasDiff || (isProse && hasResult)} />
       {output ? <Output text={output} /> : null}
       {content.map((item, index) => (
-        <Content
-          key={index}
-          item={item}
-          isProse={call.kind === "think" || call.kind === "switch_mode"}
-        />
+        <Content key={index} item={item} isProse={isProse} />
       ))}
       {!hasResult && call.rawOutput != null && <Output text={shown(call.rawOutput)} />}
     </>
   );
 }
 
-/** All of the input shows, since a permission request is judged by it. */
+/** A permission request is judged by its input, so all shows that no diff or plan repeats. */
 function Input({ input, onlyCommand }: { input: unknown; onlyCommand: boolean }): ReactNode {
   if (input == null) return null;
   if (typeof input !== "object") return <Output text={shown(input)} />;

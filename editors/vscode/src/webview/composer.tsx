@@ -43,6 +43,10 @@ export function Composer(props: {
   const active = suggestions[highlight] ?? suggestions[0];
   const canSend = text.trim() !== "" || attachments.length > 0;
 
+  useEffect(() => {
+    // The last session's composer has taken the focus with it.
+    if (document.hasFocus() && document.activeElement === document.body) focusComposer();
+  }, []);
   useLayoutEffect(() => {
     document
       .querySelector(".suggestions [aria-selected=true]")
@@ -68,11 +72,13 @@ export function Composer(props: {
     const { key, shiftKey, nativeEvent } = event;
     if (nativeEvent.isComposing || shiftKey) return;
     const step = { ArrowDown: 1, ArrowUp: suggestions.length - 1 }[key];
+    const request = text ? null : document.querySelector<HTMLElement>(".permission");
     const isWhole = typing?.sign === "/" && active?.word === text;
     if (active && step !== undefined)
       setHighlight((suggestions.indexOf(active) + step) % suggestions.length);
     else if (active && (key === "Tab" || (key === "Enter" && !isWhole))) accept(active);
     else if (key === "Enter") send();
+    else if (key === "ArrowUp" && request) request.focus();
     else if (key !== "Escape") return;
     else if (active) setCaret(null);
     else if (replaces !== undefined) keepTurn();
@@ -122,7 +128,7 @@ export function Composer(props: {
         {replaces !== undefined && (
           <div className="editing">
             <Icon name="edit" />
-            <span>Sending rewinds the chat and the files to that prompt.</span>
+            <span>Sending first rewinds the chat and the files.</span>
             <IconButton icon="close" label="Do not rewind" onClick={keepTurn} />
           </div>
         )}
@@ -169,7 +175,7 @@ export function Composer(props: {
         <div className="toolbar">
           <Menus options={state.options} modes={state.modes} />
           {busy && (
-            <IconButton icon="debug-stop" label="Stop" onClick={() => act({ type: "stop" })} />
+            <IconButton icon="stop-circle" label="Stop" onClick={() => act({ type: "stop" })} />
           )}
           <IconButton icon="send" label="Send" disabled={!canSend} onClick={send} />
         </div>

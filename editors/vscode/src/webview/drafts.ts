@@ -17,8 +17,14 @@ export function useDraft(sessionId: string): Draft {
   return useSyncExternalStore(subscribe, () => drafts.get(sessionId) ?? EMPTY);
 }
 
+/** Whether the draft is to take the place of that turn. */
+export function useIsReplaced(sessionId: string, turn: number | undefined): boolean {
+  const read = () => turn !== undefined && drafts.get(sessionId)?.replaces === turn;
+  return useSyncExternalStore(subscribe, read);
+}
+
 export function setDraft(sessionId: string, draft: Draft): void {
-  if (draft === EMPTY) drafts.delete(sessionId);
+  if (!draft.text && !draft.attachments.length && !draft.replaces) drafts.delete(sessionId);
   else drafts.set(sessionId, draft);
   // Images would be copied out at each keystroke, so a reload does not bring them back.
   const kept = [...drafts].map(([id, { attachments, ...rest }]): [string, Draft] => {

@@ -10,7 +10,7 @@ import { Component, memo, type ReactNode, use } from "react";
 
 import { Attachment, BlockView } from "./blocks.js";
 import { CallBody } from "./call.js";
-import { addToDraft, focusComposer } from "./drafts.js";
+import { addToDraft, focusComposer, useIsReplaced } from "./drafts.js";
 import { Fold } from "./fold.js";
 import { SessionId, useAct } from "./host.js";
 import { Icon, IconButton } from "./icon.js";
@@ -35,11 +35,21 @@ const DECISIONS = {
   cancelled: ["circle-slash", "Not answered"],
 } as const;
 
-export const Entry = memo(function Entry({ entry }: { entry: FlowEntry }): ReactNode {
+export const Entry = memo(function Entry(props: {
+  entry: FlowEntry;
+  isHit?: boolean;
+  isNested?: boolean;
+}): ReactNode {
+  const { entry, isHit, isNested } = props;
   return (
     <Guard entry={entry}>
-      {entry.kind === "message" && <Message node={entry} />}
-      {entry.kind === "tool" && <Tool node={entry} />}
+      {entry.kind === "message" &&
+        (entry.role === "user" ? (
+          <Prompt node={entry} isTask={isNested} />
+        ) : (
+          <Message node={entry} />
+        ))}
+      {entry.kind === "tool" && <Tool node={entry} isHit={isHit} />}
       {entry.kind === "command" && <Command node={entry} />}
       {entry.kind === "permission" && <Permission node={entry} />}
       {entry.truncated && <p className="note">This was cut to fit. An export has all of it.</p>}
@@ -74,7 +84,6 @@ class Guard extends Component<{ entry: FlowEntry; children: ReactNode }> {
 
 function Message({ node }: { node: MessageNode }): ReactNode {
   const { role, content, status } = node;
-  if (role === "user") return <Prompt node={node} />;
   if (role === "notice") {
     return (
       <div className="notice" role="note">
@@ -94,16 +103,21 @@ function Message({ node }: { node: MessageNode }): ReactNode {
   );
 }
 
-function Prompt({ node: { content, turn } }: { node: MessageNode }): ReactNode {
+function Prompt({ node, isTask }: { node: MessageNode; isTask?: boolean }): ReactNode {
+  const { content, turn } = node;
   const [act, sessionId] = [useAct(), use(SessionId)];
   const text = textOf(content);
   const attachments = content.filter(({ type }) => type !== "text") as ContentBlock[];
+  const isReplaced = useIsReplaced(sessionId, turn);
   const edit = () => {
-    addToDraft(sessionId, { text, attachments, replaces: turn });
+    if (!isReplaced) addToDraft(sessionId, { text, attachments, replaces: turn });
     focusComposer();
   };
   return (
-    <article className="prompt" aria-label="You">
+    <article
+      className={isReplaced ? "prompt replaced" : "prompt"}
+      aria-label={isTask ? "Task" : "You"}
+    >
       {attachments.length > 0 && (
         <div className="chips">
           {attachments.map((block, index) => (
@@ -126,7 +140,8 @@ function Prompt({ node: { content, turn } }: { node: MessageNode }): ReactNode {
   );
 }
 
-function Tool({ node: { call, settled, nodes, output } }: { node: ToolNode }): ReactNode {
+function Tool({ node, isHit }: { node: ToolNode; isHit?: boolean }): ReactNode {
+  const { call, settled, nodes, output } = node;
   const hasEnded = call.status === "completed" || call.status === "failed";
   const isRunning = !hasEnded && (!settled || call.status === "in_progress");
   // An agent of ACP 2 streams a command's output into `content`.
@@ -142,9 +157,9 @@ function Tool({ node: { call, settled, nodes, output } }: { node: ToolNode }): R
     </>
   );
   return (
-    <Fold className="tool" summary={summary} open={isRunning && isWorthWatching}>
+    <Fold className="tool" summary={summary} open={isHit || (isRunning && isWorthWatching)}>
       {nodes?.map((node) => (
-        <Entry key={node.seq} entry={node} />
+        <Entry key={node.seq} entry={node} isNested />
       ))}
       <CallBody call={call} output={output} />
     </Fold>
@@ -185,7 +200,12 @@ function Permission({ node }: { node: PermissionNode }): ReactNode {
     );
   }
   return (
-    <div className="card permission" role="group" aria-label={`Permission needed: ${title}`}>
+    <div
+      className="card permission"
+      role="group"
+      tabIndex={-1}
+      aria-label={`Permission needed: ${title}`}
+    >
       <header>
         <Icon name="shield" />
         <strong>{title}</strong>

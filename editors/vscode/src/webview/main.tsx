@@ -2,7 +2,7 @@ import "@vscode/codicons/dist/codicon.css";
 import "./style.css";
 
 import type { ProjectionMap } from "acp-adapter-client";
-import { type ReactNode, useEffect, useState } from "react";
+import { type ReactNode, startTransition, useEffect, useState } from "react";
 import { createRoot } from "react-dom/client";
 
 import { type ChatState, patched } from "../chat/messages.js";
@@ -20,8 +20,11 @@ function App(): ReactNode {
   const [selection, setSelection] = useState<string | null>(null);
   useMessages((message) => {
     switch (message.type) {
-      case "patch":
-        return setState((old) => patched(old, message.patch));
+      case "patch": {
+        const apply = () => setState((old) => patched(old, message.patch));
+        // A transition lets keystrokes go first. Another session shows at once.
+        return message.patch.sessionId ? apply() : startTransition(apply);
+      }
       case "empty":
         setState(undefined);
         return setEmpty(message);
@@ -30,7 +33,7 @@ function App(): ReactNode {
       case "selection":
         return setSelection(message.name);
       case "focus":
-        return void requestAnimationFrame(focusComposer); // once a new session is drawn
+        return focusComposer();
     }
   });
   useEffect(() => host.postMessage({ type: "ready" }), []);

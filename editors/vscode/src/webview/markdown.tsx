@@ -1,6 +1,6 @@
 import { common, createLowlight } from "lowlight";
 import { toJsxRuntime } from "hast-util-to-jsx-runtime";
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode, startTransition, useEffect, useMemo, useState } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import * as runtime from "react/jsx-runtime";
 import remarkGfm from "remark-gfm";
@@ -12,10 +12,20 @@ import { linkTarget, pieces } from "./text.js";
 const lowlight = createLowlight(common);
 
 /** An agent's Markdown. HTML in it shows as text, and an image as a link that nothing fetches. */
-export const Markdown = memo(function Markdown({ text }: { text: string }): ReactNode {
+export const Markdown = memo(function Markdown(props: {
+  text: string;
+  isLive?: boolean;
+}): ReactNode {
+  const all = useMemo(() => pieces(props.text), [props.text]);
+  // Text that streams in faster than it can be parsed is drawn one piece a frame.
+  const [count, setCount] = useState(props.isLive ? 1 : all.length);
+  const isBehind = count < all.length;
+  useEffect(() => {
+    if (isBehind) requestAnimationFrame(() => startTransition(() => setCount(count + 1)));
+  }, [count, isBehind]);
   return (
     <div className="markdown">
-      {pieces(text).map((piece, index) => (
+      {all.slice(0, count).map((piece, index) => (
         <Piece key={index} text={piece} />
       ))}
     </div>

@@ -43,7 +43,9 @@ export class Transcript extends Component<Props, { follows: boolean }> {
   }
 
   override getSnapshotBeforeUpdate(): Anchor {
-    if (this.#follows) return null;
+    // The user may have scrolled up, with the event still to come.
+    const hasLeft = this.#box.scrollTop < this.#lastTop && this.#below > AT_END;
+    if (this.#follows && !hasLeft) return null;
     const rows = [...this.#box.querySelectorAll<HTMLElement>("[data-seq]")];
     // The first row may be the end of an entry whose start is on the page that comes.
     const row = rows.slice(1).find((row) => row.getBoundingClientRect().bottom > 0);
@@ -54,9 +56,8 @@ export class Transcript extends Component<Props, { follows: boolean }> {
     const row = anchor && this.#row(anchor.seq);
     const shift = row ? row.getBoundingClientRect().top - anchor.top : 0;
     if (Math.abs(shift) >= 1) this.#scrollTo(this.#box.scrollTop + shift);
-    const { target, queued } = this.props.state;
-    if (target !== old.target) this.#showTarget();
-    else if (queued.length > old.queued.length) this.#follow(true);
+    if (this.props.state.target !== old.target) this.#showTarget();
+    else if (anchor) this.#follow(false);
     this.#settle();
   }
 
@@ -65,7 +66,7 @@ export class Transcript extends Component<Props, { follows: boolean }> {
     const { entries, hasOlder, hasNewer, target, queued } = state;
     const isEmpty = entries.length === 0 && queued.length === 0 && !hasOlder;
     return (
-      <div className="transcript">
+      <div className="transcript" data-follows={this.state.follows}>
         <div
           ref={this.#scroller}
           className="scroller"
@@ -83,10 +84,10 @@ export class Transcript extends Component<Props, { follows: boolean }> {
               <div
                 key={keyOf(entry, entries[index - 1])}
                 data-seq={entry.seq}
-                className={entry.seq === target?.seq ? "row hit" : "row"}
-                tabIndex={entry.seq === target?.seq ? -1 : undefined}
+                className={entry.seq === target.seq ? "row hit" : "row"}
+                tabIndex={entry.seq === target.seq ? -1 : undefined}
               >
-                <Entry entry={entry} />
+                <Entry entry={entry} isHit={entry.seq === target.seq} />
               </div>
             ))}
             {!hasNewer && status === "running" && <p className="note working">Working…</p>}
@@ -147,8 +148,7 @@ export class Transcript extends Component<Props, { follows: boolean }> {
   }
 
   #showTarget(): void {
-    const { target } = this.props.state;
-    const row = target && this.#row(target.seq);
+    const row = this.#row(this.props.state.target.seq ?? -1);
     if (!row) return this.#follow(true);
     this.#scrollTo(row.offsetTop - this.#box.clientHeight / 4);
     row.focus({ preventScroll: true });
@@ -157,8 +157,6 @@ export class Transcript extends Component<Props, { follows: boolean }> {
   }
 
   #settle(): void {
-    // The user may have scrolled up, with the event still to come.
-    if (this.#box.scrollTop < this.#lastTop && this.#below > AT_END) this.#follow(false);
     if (this.#follows) this.#scrollTo(this.#box.scrollHeight);
     this.#page();
   }
@@ -173,7 +171,7 @@ export class Transcript extends Component<Props, { follows: boolean }> {
   #ask(pages: -1 | 0 | 1): void {
     const first = this.props.state.entries[0]?.seq;
     const action = { type: "scroll", from: this.#follows ? undefined : first, pages } as const;
-    const request = JSON.stringify([action, first]);
+    const request = JSON.stringify([action, first, this.props.state.error]);
     if (request !== this.#asked) host.postMessage({ type: "act", sessionId: this.context, action });
     this.#asked = request;
   }

@@ -119,8 +119,9 @@ test("answers a permission request in place, by keyboard", async () => {
   const clean = chat.log.getByRole("group", { name: "Permission needed: Clean up" });
   expect(await clean.locator(".code").textContent()).toBe("rm -r build");
   await clean.getByRole("button", { name: "Reject" }).waitFor();
-  await window.page.keyboard.press("Shift+Tab");
-  await window.page.keyboard.press("Enter");
+  // Up goes to the request, and Tab past Copy and Allow.
+  for (const key of ["ArrowUp", "Tab", "Tab", "Tab", "Enter"])
+    await window.page.keyboard.press(key);
   await chat.idle();
   const decisions = await chat.log.locator(".decision").allTextContents();
   expect(decisions).toEqual(["Allowed: Edit cart.py", "Rejected: Clean up"]);
@@ -128,8 +129,9 @@ test("answers a permission request in place, by keyboard", async () => {
 
 test("keeps the projections and the menus live, a plugin's key too", async () => {
   await window.chat.getByRole("combobox", { name: "Model" }).selectOption("large");
+  await window.chat.getByRole("combobox", { name: "Mode", exact: true }).selectOption("edit");
   await chat.turn("todos Read the code, Fix the total\nusage 42000 200000\ncost 37\nsettings");
-  expect(await chat.replies.textContent()).toContain('"model":"large"');
+  expect(await chat.replies.textContent()).toBe('{"mode":"edit","options":{"model":"large"}}');
   await chat.turn("usage 42000 200000");
   for (const line of ["/goal Ship the fix", "/plan", "/star"]) await chat.turn(line);
   await chat.button("Todos 0/2").click();
@@ -227,6 +229,62 @@ test("lists the changed files, edits a prompt, and rewinds", async () => {
   await expect.poll(() => chat.prompts.count()).toBe(0);
 });
 
+test("loads older pages without a jump, and follows the end only while it is in view", async () => {
+  const other = await window.connect();
+  onTestFinished(() => other.stop());
+  const session = await other.newSession({ cwd: window.folder });
+  const steps = (name: string) =>
+    Array.from({ length: 150 }, (_, n) => `say ${name}${n}\ntool read Step`).join("\n");
+  await session.prompt(steps("old"));
+  await other.renameSession(session.id, "Long");
+  await window.row(/^Long/).click();
+  await chat.replies.getByText("old149").waitFor();
+
+  while ((await chat.prompts.count()) === 0) {
+    const tops = await chat.log.evaluate(async (log) => {
+      log.scrollTop = 0;
+      const first = log.querySelector("[data-seq]");
+      const row = log.querySelectorAll("[data-seq]")[3]!;
+      const tops = new Set([Math.round(row.getBoundingClientRect().top)]);
+      while (log.querySelector("[data-seq]") === first) {
+        await new Promise(requestAnimationFrame);
+        tops.add(Math.round(row.getBoundingClientRect().top));
+      }
+      return [...tops];
+    });
+    expect(Math.max(...tops) - Math.min(...tops)).toBeLessThanOrEqual(1);
+  }
+
+  const place = await chat.replies.first().boundingBox();
+  await session.prompt(`${steps("new")}\ntodos Seen`);
+  await chat.button("Todos 0/1").waitFor();
+  expect(await chat.replies.first().boundingBox()).toEqual(place);
+  await chat.button("Latest").click();
+  await chat.replies.getByText("new149").waitFor();
+  await session.prompt(steps("last"));
+  await chat.replies.getByText("last149").waitFor();
+  const below = () => chat.log.evaluate((e) => e.scrollHeight - e.clientHeight - e.scrollTop);
+  await expect.poll(below).toBeLessThan(2);
+});
+
+test("a draft belongs to its session, and outlasts hiding the view and a reload", async () => {
+  await chat.turn("/rename Drafted");
+  await chat.input.fill("Half a thought");
+  await chat.start();
+  expect(await chat.input.inputValue()).toBe("");
+  await window.row(/^Drafted/).click();
+  await chat.log.getByText("/rename Drafted").waitFor();
+  await window.command("View: Show Explorer");
+  await chat.input.waitFor({ state: "hidden" });
+  await window.page
+    .locator(".activitybar")
+    .getByRole("tab", { name: /^Agent/ })
+    .click();
+  expect(await chat.input.inputValue()).toBe("Half a thought");
+  await window.reload();
+  expect(await chat.input.inputValue()).toBe("Half a thought");
+});
+
 test("an agent's text stays text", async () => {
   const requests: unknown[] = [];
   const probe = createServer((request, response) =>
@@ -261,7 +319,7 @@ test("an agent's text stays text", async () => {
       });
       log.insertAdjacentHTML("beforeend", html);
     });
-    return [...directives];
+    return [...directives].sort();
   }, html);
   expect(blocked).toEqual(["img-src", "script-src-attr"]);
   expect(requests).toEqual([]);

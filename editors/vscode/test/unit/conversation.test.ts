@@ -95,16 +95,17 @@ test("draws a bounded part of a long session, which reaches every entry", async 
   const steps = Array.from({ length: 200 }, (_, n) => `say m${n}\ntool read t${n}`);
   await writer.send(steps.join("\n"));
   const all = writer.session.flow.map(textOf);
-  const early = writer.session.flow[120]!;
   await writer.session.close();
 
   const { chat, texts } = await open(writer.session.id);
   const scroll = (pages: -1 | 1) =>
     chat.act({ type: "scroll", from: chat.state.entries[0]?.seq, pages });
   expect(texts()).toEqual(all.slice(-2 * PAGE));
-  await chat.reveal(early.seq + 1);
-  expect(chat.state).toMatchObject({ target: { seq: early.seq }, hasOlder: true, hasNewer: true });
-  expect(texts()).toContain(textOf(early));
+  const { hits } = await adapter.call("session.search", { query: "done: t60" });
+  await chat.reveal(hits[0]!.seq);
+  const { entries, target, hasOlder, hasNewer } = chat.state;
+  expect(entries.filter(({ seq }) => seq === target.seq).map(textOf)).toEqual(["t60"]);
+  expect([hasOlder, hasNewer]).toEqual([true, true]);
   while (chat.state.hasOlder) await scroll(-1);
   expect(texts()).toEqual(all.slice(0, WINDOW));
   while (chat.state.hasNewer) await scroll(1);

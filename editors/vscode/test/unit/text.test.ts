@@ -28,7 +28,7 @@ describe("pieces", () => {
   });
 
   test("go on in the fence where it is too long", () => {
-    const all = pieces("```py\n" + "x = 1\n".repeat(4_000) + "```\n");
+    const all = pieces("```py\n" + "x = 1\n".repeat(3_500) + "```\n");
     expect(all.map((piece) => piece.slice(0, 12))).toEqual(Array(3).fill("```py\nx = 1\n"));
   });
 });
