@@ -39,7 +39,7 @@ export function given(name: "CODE_SERVER" | "ADAPTER_BIN"): string {
 export function cleanEnvironment(root: string): Record<string, string> {
   return {
     HOME: join(root, "home"),
-    PATH: [given("ADAPTER_BIN"), "/usr/bin", "/bin"].join(delimiter),
+    PATH: [given("ADAPTER_BIN"), join(root, "bin"), "/usr/bin", "/bin"].join(delimiter),
     SHELL: "/bin/bash",
     LANG: "C.UTF-8",
     DO_NOT_TRACK: "1",

@@ -2,7 +2,7 @@ import * as vscode from "vscode";
 
 import { AdapterOwner } from "./adapter-owner.js";
 import { ChatView } from "./chat/view.js";
-import { type Commands, run } from "./commands.js";
+import type { Commands } from "./commands.js";
 import { FirstStart, TOUR } from "./first-start.js";
 import { SessionActions } from "./sessions/actions.js";
 import { SessionRows, titleOf } from "./sessions/rows.js";
@@ -79,7 +79,10 @@ export function activate(context: vscode.ExtensionContext): void {
       if (owner.isOutdated) return; // the tour must not go to a real agent
       await (await actions.create())?.prompt(TOUR);
     },
-    login: async () => (await firstStart.login()) && !chat.current && run("newSession"),
+    login: async () => {
+      const wantsSession = firstStart.problem === "noLogin" || !chat.current;
+      if ((await firstStart.login()) && wantsSession) await actions.create();
+    },
     restart: () => owner.replace(),
     showLog: () => log.show(),
   } satisfies { [Name in keyof Commands]: (...args: Commands[Name]) => unknown } & Record<

@@ -15,12 +15,13 @@ type Problem = "noFolder" | "noAdapter" | "failed" | "noAgent" | "noLogin";
 
 const { window } = vscode;
 
-export const TOUR = `say I am the demo agent. I have no model: each line of a prompt is a step for me.
+export const TOUR = `title A tour
+say I am the demo agent. I have no model: each line of a prompt is a step for me.
 think Steps can think, plan, call tools and ask.
 todos Try the demo, Install a real agent, Run Agent: Choose Agent
 tool read Read README.md
-ask execute Pretend to run the tests
-usage 18000 200000`;
+usage 18000 200000
+ask execute Pretend to run the tests`;
 
 export class FirstStart implements vscode.Disposable {
   #needsLogin = false;

@@ -75,7 +75,9 @@ export async function spawnProcess(options: ProcessOptions = {}): Promise<Adapte
   if (child.stderr && onStderr) {
     createInterface({ input: child.stderr, crlfDelay: Infinity }).on("line", onStderr);
   }
+  let wasStopped = false;
   const exited = once(child, "exit").then(([status, signal]) => {
+    if (status === 0 && wasStopped) return new Error("The adapter was stopped.");
     const how = signal ? `was ended by ${signal}` : `exited with status ${status}`;
     return new Error(`The adapter ${how}. See what it wrote to stderr.`);
   });
@@ -99,6 +101,7 @@ export async function spawnProcess(options: ProcessOptions = {}): Promise<Adapte
     }),
   );
   const stop = async () => {
+    wasStopped = true;
     child.stdin.end();
     await exited;
   };

@@ -52,6 +52,7 @@ test("stopping in the middle of a turn leaves a whole log and no process", async
 
   expect(isRunning(adapter.pid)).toBe(false);
   expect(await turn).toMatchObject({ stopReason: "cancelled" });
+  await expect.poll(() => session.error?.message).toBe("The adapter was stopped.");
   const later = await (await openWindow({ store })).openSession(session.id);
   expect(later.nodes.at(-1)).toMatchObject({ role: "assistant", status: "interrupted" });
 });

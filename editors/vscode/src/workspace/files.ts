@@ -1,4 +1,5 @@
 /** The agent's `fs/*`: it sees what the user sees, saved or not. */
+import { realpath } from "node:fs/promises";
 import { isAbsolute, relative } from "node:path";
 
 import * as vscode from "vscode";
@@ -8,13 +9,14 @@ const { workspace } = vscode;
 export async function readFile(path: string): Promise<string> {
   const uri = uriOf(path);
   // A buffer with no changes may lag behind what a command has just written.
-  return unsaved(uri)?.getText() ?? workspace.decode(await workspace.fs.readFile(uri), { uri });
+  const document = await unsaved(uri);
+  return document?.getText() ?? workspace.decode(await workspace.fs.readFile(uri), { uri });
 }
 
 /** Unsaved changes are replaced by an edit, so Undo brings them back. */
 export async function writeFile(path: string, text: string): Promise<void> {
   const uri = uriOf(path);
-  const document = unsaved(uri);
+  const document = await unsaved(uri);
   if (!document) {
     const { encoding } = await workspace.openTextDocument(uri).then(
       (existing) => existing,
@@ -24,7 +26,7 @@ export async function writeFile(path: string, text: string): Promise<void> {
     return workspace.fs.writeFile(uri, await bytes);
   }
   const edit = new vscode.WorkspaceEdit();
-  edit.replace(uri, new vscode.Range(0, 0, document.lineCount, 0), text);
+  edit.replace(document.uri, new vscode.Range(0, 0, document.lineCount, 0), text);
   if (!(await workspace.applyEdit(edit)) || !(await document.save())) {
     throw new Error(`${path} has unsaved changes in the editor, and could not be saved.`);
   }
@@ -35,8 +37,13 @@ function uriOf(path: string): vscode.Uri {
   return vscode.Uri.file(path);
 }
 
-function unsaved(uri: vscode.Uri): vscode.TextDocument | undefined {
-  return workspace.textDocuments.find(
-    (open) => open.isDirty && open.uri.scheme === "file" && !relative(open.uri.fsPath, uri.fsPath),
-  );
+/** An agent may have resolved the links in a path, and on Windows changed its letter case. */
+async function unsaved(uri: vscode.Uri): Promise<vscode.TextDocument | undefined> {
+  const real = ({ fsPath }: vscode.Uri) => realpath(fsPath).catch(() => fsPath);
+  const wanted = await real(uri);
+  for (const open of workspace.textDocuments) {
+    if (!open.isDirty || open.uri.scheme !== "file") continue;
+    if (relative(await real(open.uri), wanted) === "") return open;
+  }
+  return undefined;
 }

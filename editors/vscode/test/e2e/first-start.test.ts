@@ -2,8 +2,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { basename, dirname, join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -29,12 +29,32 @@ describe("a first start", () => {
   const press = (name: string) => window.sideBar.getByRole("button", { name }).click();
   const welcomes = (words: string) => window.sideBar.getByText(words).waitFor();
 
-  test("with no adapter, one can be located", async () => {
+  const installed = join(given("ADAPTER_BIN"), "acp-adapter");
+  const browse = async (path: string) => {
+    const entry = (name: string) => window.quickInput.getByRole("option", { name }).first();
+    await entry("..").waitFor();
+    await window.quickInput.locator("input:visible").fill(path);
+    await entry(path.endsWith("/") ? "acp_adapter" : basename(path)).waitFor();
+    await window.quickInput.getByRole("button", { name: "OK" }).click();
+  };
+
+  test("with no adapter, pipx installs the chosen folder", async () => {
+    const bin = join(window.root, "bin");
+    const pipx = `#!/bin/sh\necho "$@" >"${scratch("pipx.txt")}"; ln -s "${installed}" "${bin}/not-installed"`;
+    await mkdir(bin);
+    await writeFile(join(bin, "pipx"), pipx, { mode: 0o700 });
     await welcomes("The program acp-adapter was not found.");
     await window.screenshots("no-adapter");
+    await press("Install with pipx");
+    await browse(`${REPOSITORY}/`);
+    await welcomes("No agent was found.");
+    expect(await readFile(scratch("pipx.txt"), "utf8")).toBe(`install ${REPOSITORY}\n`);
+  });
+
+  test("one that is not on PATH can be located", async () => {
+    await window.configure({ "acpAdapter.command": adapter("elsewhere") });
     await press("Locate acp-adapter");
-    await window.quickInput.getByRole("button", { name: "OK" }).waitFor();
-    await window.enter(join(given("ADAPTER_BIN"), "acp-adapter"));
+    await browse(installed);
     await welcomes("No agent was found.");
   });
 
@@ -45,7 +65,7 @@ describe("a first start", () => {
     await window.statusBar.getByText("Agent: needs you").waitFor();
     await window.screenshots("tour");
     await window.command("Agent: Stop the Turn");
-    await window.row(/, idle,/).waitFor();
+    await window.row(/^A tour, idle/).waitFor();
   });
 
   test("an adapter that will not start says why in the log", async () => {
@@ -54,7 +74,7 @@ describe("a first start", () => {
     await window.configure({ "acpAdapter.command": command });
     await welcomes("acp-adapter would not start");
     await window.statusBar.getByText("Agent: stopped").waitFor();
-    await window.sideBar.getByRole("link", { name: "log" }).click();
+    await window.sideBar.getByText("log", { exact: true }).click();
     await window.page
       .locator(".part.panel")
       .getByText(/agnets/)

@@ -1,6 +1,6 @@
 /** The tree, search, the status bar, diffs, the editor's side of ACP, and recovery. */
 import { existsSync } from "node:fs";
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { mkdir, readFile, symlink, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 
 import { expect, onTestFinished, test } from "vitest";
@@ -51,7 +51,8 @@ test("the agent reads an unsaved buffer, and its write to one is saved and can b
   await window.openFile("cart.py");
   await window.page.keyboard.insertText("# unsaved\n");
   await editor().locator(".tab.dirty").waitFor();
-  await chat.send(`read ${file("cart.py")}`);
+  await symlink(window.folder, `${window.folder}-link`);
+  await chat.send(`read ${window.folder}-link/cart.py`);
   await chat.said(/unsaved/).waitFor();
   expect(await text("cart.py")).not.toContain("unsaved");
 

@@ -147,7 +147,7 @@ export class Window {
     await this.quickInput.getByRole("option").filter({ hasText: text }).first().click();
   }
 
-  /** Answer the open input box or file dialog. */
+  /** Answer the open input box. */
   async enter(text: string): Promise<void> {
     await this.quickInput.locator("input:visible").fill(text);
     await this.page.keyboard.press("Enter");
