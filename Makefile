@@ -65,7 +65,8 @@ test-vscode: $(VENV)/.installed-tools vscode $(CODE_SERVER)/bin/code-server
 
 # Windows CPython under Wine: make test-windows ARGS='-k shim'
 test-windows: $(VENV)/.installed-tools
-	$(BIN)/python -m tests.windows.wine -m pytest -q --confcutdir=tests/windows tests/windows $(ARGS)
+	$(BIN)/python -m tests.windows.wine -m pytest -q --confcutdir=tests/windows --timeout=900 \
+		tests/windows $(ARGS)
 
 torture: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.torture $(ARGS)

@@ -8,10 +8,12 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from contextlib import nullcontext
 from hashlib import sha256
 from pathlib import Path
 
 from tests.real.install import run
+from tests.support.postgres import Cluster
 
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = (ROOT / ".cache" / "windows").resolve()
@@ -36,10 +38,12 @@ ENVIRONMENT = {
     "WINEDEBUG": "-all",
     "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
     "WINEPATH": in_wine(PROGRAMS),
-    "PYTHONPATH": in_wine(
-        ROOT, ROOT / "conformance", ROOT / "projections", ROOT / "protocol", WHEELS
+    "PACKAGES": in_wine(
+        WHEELS, ROOT, ROOT / "conformance", ROOT / "projections", ROOT / "protocol"
     ),
 }
+# PYTHONPATH would be searched before the standard library, and Wine is slow to look at a folder.
+PATH_FILE = "import os, sys; sys.path += filter(None, os.getenv('PACKAGES', '').split(';'))\n"
 
 
 def install_programs():
@@ -84,18 +88,24 @@ def install():
             shutil.rmtree(folder, ignore_errors=True)
             fill()
             stamp.write_text(version)
+    (PROGRAMS / "Lib" / "site-packages" / "checkout.pth").write_text(PATH_FILE)
 
 
-def main():
-    install()
-    command = ["wine", PROGRAMS / "python.exe", "-u", *sys.argv[1:]]
+def run_python(arguments, env):
+    command = ["wine", PROGRAMS / "python.exe", "-u", *arguments]
     # Python under Wine does not start with a Unix file for its output.
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-    with subprocess.Popen(command, env=ENVIRONMENT, **pipes) as python:
+    with subprocess.Popen(command, env=ENVIRONMENT | env, **pipes) as python:
         python.stdin.close()
         while output := python.stdout.read1():
             os.write(1, output)
     return python.returncode
+
+
+def main():
+    install()
+    with Cluster.find() or nullcontext() as cluster:
+        return run_python(sys.argv[1:], {"POSTGRES_URL": cluster.fresh_url()} if cluster else {})
 
 
 if __name__ == "__main__":

@@ -63,8 +63,8 @@ def commands_in(line: str) -> set[str]:
     """All that may run as a command. Quotes hide nothing, since a shell may be given their text."""
     found = _commands_in(line)
     if windows.APPLIES:
-        plain = _QUOTING.sub("", windows.as_for_sh(line)).lower()
-        found |= _commands_in(plain) | _commands_in(windows.without_extensions(plain))
+        plain = windows.as_for_sh(line).lower()
+        found |= _commands_in(plain) | _commands_in(windows.with_bare_names(plain))
     return found
 
 

@@ -13,7 +13,8 @@ SPECIAL = re.compile(r"[;&|<>()$`%^!]")
 _LONG_PREFIX = re.compile(r"^[\\/][\\/?][?.][\\/](?=[a-z]:)", re.IGNORECASE)
 _BASH_DRIVE = re.compile(r"^(?:[a-z]:)?/([a-z])(?=/)")
 _IGNORED_ENDING = re.compile(r"(?<=[^/.])[. ]*(?::[^/]*)?(?=/|$)")
-_EXTENSION = re.compile(r"(?<!\S)(\S+)\.(?:exe|com|cmd|bat|ps1)(?!\S)")
+_EXTENSION = re.compile(r"""\.(?:exe|com|cmd|bat|ps1)(?![^\s"'])""")
+_QUOTED_FOLDER = re.compile(r"""(["'])[a-z]:/[^"']*/""")
 _HOME = re.compile(r"%USERPROFILE%|\$env:USERPROFILE", re.IGNORECASE)
 
 
@@ -42,5 +43,6 @@ def as_for_sh(line: str) -> str:
     return re.sub(r"(?<!\S)@", "", plain)
 
 
-def without_extensions(line: str) -> str:
-    return _EXTENSION.sub(r"\1", line)
+def with_bare_names(line: str) -> str:
+    """`"c:/program files/git.exe"` becomes `git`."""
+    return _EXTENSION.sub("", _QUOTED_FOLDER.sub(r"\1", line))

@@ -1,0 +1,61 @@
+import json
+import sys
+
+from tests.windows.console import in_console
+from tests.windows.support import ADAPTER, AGENT, run, until, wait_until_gone
+
+
+def test_ctrl_c_cancels_a_run_and_the_log_says_so():
+    with in_console(*ADAPTER, "run", "say working\nwait", "--", *AGENT) as console:
+        console.expect("working")
+        console.ctrl_c()
+        assert console.status() == 1
+        assert "Traceback" not in console.text
+    id = json.loads(run(*ADAPTER, "list", "--json").stdout)["sessionId"]
+    events = map(json.loads, run(*ADAPTER, "export", id).stdout.splitlines())
+    assert [e["data"]["reason"]["kind"] for e in events if e["type"] == "turn/end"] == ["aborted"]
+
+
+def test_chat_takes_a_turn_asks_a_question_and_goes_on_after_ctrl_c():
+    with in_console(*ADAPTER, "chat", "--", *AGENT) as console:
+        console.expect(">")
+        console.type("ask edit Change it\r")
+        console.expect("Allow?")
+        console.type("n\by\r")
+        console.expect("allowed >")
+        console.type("stream 1000 1000\r")
+        console.expect("w0")
+        console.ctrl_c()
+        until(lambda: console.text.endswith(">"), "the next prompt")
+        console.type("\x04")
+        assert console.status() == 0
+
+
+def test_in_a_console_the_agents_own_command_runs_and_gives_its_status():
+    login = sys.executable, "-c", "import sys; sys.exit(int(input('Code: ')))"
+    with in_console(*ADAPTER, "--", *login) as console:
+        console.expect("Code:")
+        console.type("7\r")
+        assert console.status() == 7
+
+
+def test_until_runs_its_check_in_cmd(tmp_path):
+    check = (
+        'if exist "second round" (exit 0) else (echo Not in %OS% yet& mkdir "second round"& exit 4)'
+    )
+    done = run(*ADAPTER, "run", "--until", check, "say Hello", "--", *AGENT, cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    id = json.loads(run(*ADAPTER, "list", "--json").stdout)["sessionId"]
+    assert "Not in Windows_NT yet" in run(*ADAPTER, "export", id).stdout
+
+
+def test_ctrl_c_ends_the_check_with_all_that_it_has_started(tmp_path):
+    (script := tmp_path / "check.py").write_text(
+        "import os, time; open(f'{os.getpid()}.pid', 'w').close(); time.sleep(600)"
+    )
+    flags = "--cwd", tmp_path, "--until", f'"{sys.executable}" "{script}"'
+    with in_console(*ADAPTER, "run", *flags, "say Hello", "--", *AGENT) as console:
+        [started] = until(lambda: [*tmp_path.glob("*.pid")], "the check")
+        console.ctrl_c()
+        assert console.status() == 1
+    wait_until_gone(int(started.stem))
