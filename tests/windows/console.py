@@ -19,6 +19,7 @@ class Console:
 
     @property
     def text(self):
+        """Wine shows escape sequences as text, and does not act on them."""
         cells, count = ctypes.create_unicode_buffer(CELLS), ctypes.c_uint32()
         kernel32.ReadConsoleOutputCharacterW(self._screen, cells, CELLS - 1, 0, ctypes.byref(count))
         return " ".join(cells.value.split())

@@ -1,10 +1,14 @@
+import json
 import os
 import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
+from acp_adapter.archive import jsonl
+from acp_adapter.store import open_store
 from acp_conformance.family import living
 
 ROOT = Path(__file__).parents[2]
@@ -36,3 +40,10 @@ def kill_alone(server):
     """TerminateProcess, for the adapter and for none of its children."""
     os.kill(pid := server.process._root.pid, signal.SIGTERM)
     wait_until_gone(pid)
+
+
+def only_log():
+    """The header and the events of the store's one session. A process would take seconds."""
+    with closing(open_store(create=False)) as store:
+        [info] = store.listed(2)
+        return [*map(json.loads, b"".join(jsonl.export(store, info, print)).splitlines())]

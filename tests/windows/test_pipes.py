@@ -8,7 +8,7 @@ from acp_adapter.client import spawn
 from acp_conformance.rig import CLIENT
 from acp_conformance.server import request
 from acp_conformance.session import Session
-from tests.windows.support import ADAPTER, AGENT, PATIENCE, run
+from tests.windows.support import ADAPTER, AGENT, PATIENCE, only_log, run
 
 INITIALIZE = json.dumps(request(1, "initialize", CLIENT)).encode() + b"\r\n"
 
@@ -58,7 +58,7 @@ def test_an_editor_that_stops_reading_and_then_closes_its_end_is_left(tmp_path):
 def test_a_subcommand_writes_utf_8_and_ends_quietly_when_its_reader_has_gone(tmp_path):
     done = run(*ADAPTER, "run", "-", "--", *AGENT, input="say Ü 😀 東京".encode())
     assert (done.returncode, done.stdout) == (0, "Ü 😀 東京\n")
-    id = json.loads(run(*ADAPTER, "list", "--json").stdout)["sessionId"]
+    id = only_log()[0]["id"]
 
     for name, lines_read in ("export", 0), ("watch", 1):
         with subprocess.Popen([*ADAPTER, name, id], stdin=PIPE, stdout=PIPE, stderr=PIPE) as it:

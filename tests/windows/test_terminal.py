@@ -1,8 +1,11 @@
-import json
 import sys
 
 from tests.windows.console import in_console
-from tests.windows.support import ADAPTER, AGENT, run, until, wait_until_gone
+from tests.windows.support import ADAPTER, AGENT, only_log, run, until, wait_until_gone
+
+
+def turn_ends(events):
+    return [event["data"]["reason"]["kind"] for event in events if event["type"] == "turn/end"]
 
 
 def test_ctrl_c_cancels_a_run_and_the_log_says_so():
@@ -11,9 +14,7 @@ def test_ctrl_c_cancels_a_run_and_the_log_says_so():
         console.ctrl_c()
         assert console.status() == 1
         assert "Traceback" not in console.text
-    id = json.loads(run(*ADAPTER, "list", "--json").stdout)["sessionId"]
-    events = map(json.loads, run(*ADAPTER, "export", id).stdout.splitlines())
-    assert [e["data"]["reason"]["kind"] for e in events if e["type"] == "turn/end"] == ["aborted"]
+    assert turn_ends(only_log()) == ["aborted"]
 
 
 def test_chat_takes_a_turn_asks_a_question_and_goes_on_after_ctrl_c():
@@ -22,13 +23,13 @@ def test_chat_takes_a_turn_asks_a_question_and_goes_on_after_ctrl_c():
         console.type("ask edit Change it\r")
         console.expect("Allow?")
         console.type("n\by\r")
-        console.expect("allowed >")
         console.type("stream 1000 1000\r")
         console.expect("w0")
         console.ctrl_c()
-        until(lambda: console.text.endswith(">"), "the next prompt")
         console.type("\x04")
         assert console.status() == 0
+    assert turn_ends(log := only_log()) == ["completed", "aborted"]
+    assert "'text': 'allowed'" in str(log)
 
 
 def test_in_a_console_the_agents_own_command_runs_and_gives_its_status():
@@ -45,8 +46,7 @@ def test_until_runs_its_check_in_cmd(tmp_path):
     )
     done = run(*ADAPTER, "run", "--until", check, "say Hello", "--", *AGENT, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    id = json.loads(run(*ADAPTER, "list", "--json").stdout)["sessionId"]
-    assert "Not in Windows_NT yet" in run(*ADAPTER, "export", id).stdout
+    assert "Not in Windows_NT yet" in str(only_log())
 
 
 def test_ctrl_c_ends_the_check_with_all_that_it_has_started(tmp_path):
