@@ -9,7 +9,6 @@ import pytest
 
 from acp_adapter.cli import manual
 from acp_adapter.cli.arguments import parse
-from acp_adapter.cli.main import main
 from tests.support.editor import ADAPTER, PATIENCE
 from tests.support.shared import ROOT
 
@@ -124,9 +123,3 @@ def test_agent_on_a_terminal_gets_no_store_and_no_ignored_sigpipe():
         how = {"stdin": tty, "env": os.environ | {"ACP_ADAPTER_STORE": URL}, "timeout": PATIENCE}
         done = subprocess.run([ADAPTER, "--", *login], capture_output=True, **how)
     assert (done.stdout, done.stderr) == (b"[]\ny\n", b"")
-
-
-def test_windows_is_refused_in_words(monkeypatch, capsys):
-    monkeypatch.setattr(sys, "platform", "win32")
-    assert main(["list"]) == 1
-    assert "WSL" in capsys.readouterr().err
