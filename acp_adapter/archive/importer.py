@@ -2,6 +2,8 @@
 
 import os
 import re
+import stat
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -88,7 +90,9 @@ def _place(store: Store, staged: Staged) -> _Place:
 
 @contextmanager
 def _seekable(file: BufferedIOBase, limit: int) -> Iterator[BufferedIOBase]:
-    if file.seekable():
+    # Windows lets a seek on a pipe succeed, and does nothing.
+    is_pipe = sys.platform == "win32" and stat.S_ISFIFO(os.fstat(file.fileno()).st_mode)
+    if file.seekable() and not is_pipe:
         yield file
         return
     with TemporaryFile() as copy:

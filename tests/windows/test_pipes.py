@@ -1,4 +1,7 @@
+import _winapi
 import json
+import msvcrt
+import os
 import subprocess
 from subprocess import PIPE
 
@@ -27,6 +30,14 @@ def test_files_serve_as_stdin_and_stdout_and_lines_end_in_lf(tmp_path):
     assert (done.returncode, done.stderr) == (0, b"")
     assert answered.read_bytes().endswith(b"}\n")
     assert json.loads(answered.read_bytes())["result"]["protocolVersion"] == 1
+
+
+def test_an_empty_write_is_not_the_end_of_input():
+    with subprocess.Popen(ADAPTER, stdin=PIPE, stdout=PIPE, stderr=PIPE) as it:
+        for _ in range(2):
+            _winapi.WriteFile(msvcrt.get_osfhandle(it.stdin.fileno()), b"")
+            os.write(it.stdin.fileno(), INITIALIZE)
+            assert json.loads(it.stdout.readline())["id"] == 1
 
 
 def test_nul_is_no_terminal():

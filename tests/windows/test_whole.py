@@ -1,6 +1,8 @@
 import json
 import sys
 
+from acp_adapter.cli.main import main
+from acp_conformance.session import Session
 from tests.windows.support import ADAPTER, PATIENCE, ROOT, run
 
 
@@ -15,10 +17,27 @@ def test_the_demo_changes_agents_and_rewinds_the_conversation_but_no_file():
     assert "Make it faster" not in restart
 
 
+def test_a_session_is_exported_deleted_imported_from_a_pipe_and_read(window, tmp_path, capfd):
+    def output_of(*words):
+        assert main(words) == 0
+        return capfd.readouterr().out
+
+    (session := Session.new(window(), str(tmp_path))).prompt("stream 50000\nsay parsnip")
+    log = output_of("export", session.id)
+    output_of("delete", session.id)  # the window still has the store open
+    assert output_of("search", "parsnip", "--json") == ""
+    assert run(*ADAPTER, "import", "-", input=log.encode()).returncode == 0
+    assert session.id in output_of("search", "parsnip", "--json")
+    assert "parsnip" in output_of("show", session.id)
+    assert session.id in output_of("prune", "--older-than", "0", "--json")
+    assert output_of("list", "--json") == ""
+
+
 def test_every_check_of_the_conformance_kit_passes():
     kit = sys.executable, "-m", "acp_conformance", "--json", "--timeout", str(PATIENCE)
     done = run(*kit, "--", *ADAPTER)
     checks = json.loads(done.stdout)["checks"]
-    assert [check for check in checks if check["status"] != "passed"] == []
+    failed = [check for check in checks if check["status"] != "passed"]
+    assert not failed, json.dumps(failed, indent=2)
     assert (done.returncode, done.stderr) == (0, "")
     assert len(checks) > 50

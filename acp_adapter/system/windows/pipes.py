@@ -13,6 +13,9 @@ from contextlib import contextmanager, suppress
 
 assert sys.platform == "win32"
 
+import _winapi
+import msvcrt
+
 from acp_adapter.system.windows.streams import is_deserted
 
 _PIECE_BYTES, _BUFFER_BYTES = 64 * 1024, 256 * 1024
@@ -83,7 +86,12 @@ class _Reader(_Pump):
         return bool(self.buffer) or self.has_ended
 
     def _move(self) -> None:
-        while not self.is_closed and (data := os.read(self.fd, _PIECE_BYTES)):
+        """A pipe ends with an error. An empty read of one stands for an empty write."""
+        handle = msvcrt.get_osfhandle(self.fd)
+        is_pipe = _winapi.GetFileType(handle) == _winapi.FILE_TYPE_PIPE
+        while not self.is_closed:
+            if not (data := _winapi.ReadFile(handle, _PIECE_BYTES)[0]) and not is_pipe:
+                return
             with self.changed:
                 was_ready = self.is_ready
                 self.buffer += data

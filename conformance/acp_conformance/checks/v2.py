@@ -1,5 +1,7 @@
 """ACP 2 on either side of the server."""
 
+import os
+import sys
 from collections.abc import Callable
 
 from acp_conformance.check import Body, Group
@@ -12,6 +14,8 @@ from acp_conformance.session_v2 import FROM_START, SessionV2, messages_of, of_ki
 group = Group("v2", "ACP 2")
 
 TOOLS = "diff notes.txt old new\ntodos Ship it"
+# It prints a word that the command itself does not hold.
+PRINTS_OUTPUT = "echo out^put" if sys.platform == "win32" else "printf %s%s out put"
 ENTRIES = [{"content": "Ship it"}]
 ONLY_IN_V2 = ("state_update", "user_message", "agent_message", "terminal_update", "plan_update")
 
@@ -112,7 +116,7 @@ def tools_and_plans(rig: Rig, session: SessionV2) -> None:
     expect("the updates of ACP 1", of_kind(updates, "tool_call", "plan"), [])
     diff = {
         "type": "diff",
-        "changes": [{"operation": "modify", "path": f"{rig.cwd}/notes.txt"}],
+        "changes": [{"operation": "modify", "path": os.path.join(rig.cwd, "notes.txt")}],
         "patch": {"format": "git_patch", "text": containing("-old\n+new\n")},
     }
     expect("the call", of_kind(updates, "tool_call_update"), including({"content": [diff]}))
@@ -186,7 +190,7 @@ def commands(rig: Rig, session: SessionV2) -> None:
 @group.check("v1-editor", "An editor of ACP 1 gets only ACP 1 from an agent that speaks only 2.")
 def v1_editor(rig: Rig) -> None:
     session = Session.new(rig.v1_before_v2, rig.cwd)
-    turn = session.start_prompt(f"{TOOLS}\nterminal printf %s%s out put\nask edit Go")
+    turn = session.start_prompt(f"{TOOLS}\nterminal {PRINTS_OUTPUT}\nask edit Go")
     asked = session.wait("session/request_permission")
     session.server.answer(asked, ALLOW)
     expect("the reply to session/prompt", session.server.result(turn), {"stopReason": "end_turn"})
