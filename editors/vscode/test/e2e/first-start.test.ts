@@ -29,6 +29,11 @@ describe("a first start", () => {
   const press = (name: string) => window.sideBar.getByRole("button", { name }).click();
   const welcomes = (words: string) => window.sideBar.getByText(words).waitFor();
 
+  const restarted = async (cause: () => Promise<void>) => {
+    const before = await window.adapterPid();
+    await cause();
+    await expect.poll(() => window.adapterPid()).not.toBe(before);
+  };
   const installed = join(given("ADAPTER_BIN"), "acp-adapter");
   const browse = async (path: string) => {
     const entry = (name: string) => window.quickInput.getByRole("option", { name }).first();
@@ -104,11 +109,8 @@ describe("a first start", () => {
     const command = [join(given("ADAPTER_BIN"), "python"), resolve("test/e2e/locked_agent.py")];
     const config = `agents.locked.command = ${JSON.stringify([...command, scratch("key")])}`;
     await writeFile(scratch("locked.toml"), config);
-    const before = await window.adapterPid();
-    await window.configure({
-      "acpAdapter.command": adapter("acp-adapter", `--config=${scratch("locked.toml")}`),
-    });
-    await expect.poll(() => window.adapterPid()).not.toBe(before);
+    const configured = adapter("acp-adapter", `--config=${scratch("locked.toml")}`);
+    await restarted(() => window.configure({ "acpAdapter.command": configured }));
     await window.command("Agent: New Session");
     await press("Log In");
     await window.pick("Type a code");
@@ -121,6 +123,38 @@ describe("a first start", () => {
     expect(await readFile(scratch("key"), "utf8")).toBe("1234");
   });
 
+  test("an agent is chosen by its name, and a session of its own opens", async () => {
+    const agent = ["acp-scripted-agent", "--can=list,load", `--state=${scratch("own")}`];
+    const elsewhere = await window.connect({ agent, store: scratch("other-store") });
+    await (await elsewhere.newSession({ cwd: window.folder })).prompt("say From before.");
+    await elsewhere.stop();
+    const config = `agents.first.command = ["false"]\nagents.keeper.command = ${JSON.stringify(agent)}`;
+    await writeFile(scratch("two.toml"), config);
+    const command = adapter("acp-adapter", `--config=${scratch("two.toml")}`);
+    await restarted(() => window.configure({ "acpAdapter.command": command }));
+
+    await window.command("Agent: Choose Agent");
+    await restarted(() => window.pick("keeper"));
+    await window.command("Agent: Open Session");
+    await window.pick("From before.");
+    await chat.said("From before.").waitFor();
+  });
+
+  test("an adapter that keeps dying is left dead, until the user restarts it", async () => {
+    await restarted(() => window.configure({ "acpAdapter.agent": ["acp-scripted-agent"] }));
+    // Only deaths within a minute count, so a slow machine may need more than four.
+    const hasGivenUp = () => window.statusBar.getByText("Agent: stopped").isVisible();
+    while (!(await hasGivenUp())) {
+      const pid = await window.adapterPid();
+      process.kill(pid, "SIGKILL");
+      await expect
+        .poll(async () => (await hasGivenUp()) || (await window.adapterPid()) !== pid)
+        .toBe(true);
+    }
+    await restarted(() => press("Restart"));
+    await window.statusBar.getByText("Agent: idle").waitFor();
+  });
+
   test("the real Claude agent writes a file, once that is allowed", async ({ skip }) => {
     const isInstalled = existsSync(join(REPOSITORY, ".cache/real/claude/pins.json"));
     skip(!isInstalled && !process.env.CI, "run: python -m tests.real.install --agents=claude");
@@ -128,9 +162,7 @@ describe("a first start", () => {
     const rig = spawn(python, ["-m", "tests.real.serve", "claude"], { cwd: REPOSITORY });
     onTestFinished(() => void rig.stdin.end());
     const [line] = (await once(createInterface(rig.stdout), "line")) as [string];
-    const before = await window.adapterPid();
-    await window.configure({ "acpAdapter.agent": JSON.parse(line) as string[] });
-    await expect.poll(() => window.adapterPid()).not.toBe(before);
+    await restarted(() => window.configure({ "acpAdapter.agent": JSON.parse(line) as string[] }));
 
     await chat.start();
     const notes = join(window.folder, "notes.txt");
@@ -161,6 +193,8 @@ describe("an untrusted workspace", () => {
     await trust.waitFor();
     expect([await icon.count(), existsSync(marker())]).toEqual([0, false]);
     await trust.click();
+    await icon.waitFor();
+    await window.page.keyboard.press("Escape");
     await icon.click();
     await expect.poll(() => existsSync(marker())).toBe(true);
   });
