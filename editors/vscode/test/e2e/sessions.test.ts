@@ -108,10 +108,13 @@ test("a session is renamed, forked, exported and deleted", async () => {
     .and(window.page.locator(".selected"))
     .waitFor();
 
+  // A menu closes when something else takes the focus, so that comes first.
+  await window.page.waitForFunction(() => document.activeElement?.tagName === "IFRAME");
   await menu(/fork/, "Export Session");
   await window.pick("Markdown");
   await window.quickInput.getByRole("button", { name: "OK" }).click();
   await expect.poll(() => text("session-Cart-bug-fork.md")).toContain("Went on.");
+  await editor().locator('.monaco-editor.focused[data-uri$="fork.md"]').waitFor();
 
   await menu(/fork/, "Delete Session");
   await window.page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
