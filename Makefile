@@ -30,13 +30,16 @@ $(CODE_SERVER)/bin/code-server:
 demo: $(VENV)/.installed
 	@$(BIN)/python examples/demo.py
 
-test: test-python test-typescript
+HAS_NPM := $(shell command -v npm)$(CI)
+
+test: $(VENV)/.installed-tools $(if $(HAS_NPM),protocol/typescript/node_modules)
+	$(MAKE) -j2 test-python test-typescript
 
 test-python: $(VENV)/.installed-tools
 	$(BIN)/python -m pytest -q -n auto --dist worksteal --in-memory $(ARGS)
 
 test-typescript: $(VENV)/.installed-tools
-ifneq ($(shell command -v npm)$(CI),)
+ifneq ($(HAS_NPM),)
 	$(MAKE) protocol/typescript/node_modules
 	cd protocol/typescript && npm test
 else

@@ -14,6 +14,8 @@ from tests.real.variation import is_side_request
 from tests.support.editor import PATIENCE, adapter_command
 from tests.support.official import violations_of
 
+_POLL_SECONDS = 0.05  # how long the model takes to notice its shutdown
+
 
 class Rig:
     def __init__(self, root, model):
@@ -104,7 +106,7 @@ class Rig:
 @contextmanager
 def rig_in(root):
     with MockModel(log=root / "model.jsonl", slow_seconds=300) as model:
-        threading.Thread(target=model.serve_forever, daemon=True).start()
+        threading.Thread(target=model.serve_forever, args=[_POLL_SECONDS], daemon=True).start()
         try:
             yield Rig(root, model)
         finally:

@@ -21,7 +21,7 @@ PACKAGE = ROOT / "protocol" / "typescript"
 
 def run(*command, cwd):
     path = os.pathsep.join([str(cwd / "bin"), str(Path(ADAPTER).parent), *os.get_exec_path()])
-    how = {"capture_output": True, "text": True, "timeout": 2 * PATIENCE}
+    how = {"capture_output": True, "text": True, "timeout": 10 * PATIENCE}
     done = subprocess.run(command, cwd=cwd, env=os.environ | {"PATH": path}, **how)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -45,6 +45,7 @@ def test_a_python_client_understands_an_agent_of_version_2(tmp_path):
     assert "state_update" in command("export", row["sessionId"]).stdout
 
 
+@pytest.mark.timeout(600)  # one starts dozens of commands, none of them forked
 @pytest.mark.parametrize("script", ["client.py", "command_lines.py", "notebook.py"])
 def test_a_python_script_runs(script, tmp_path):
     assert run(sys.executable, PROGRAMS / script, tmp_path / "store", cwd=tmp_path) == "ok\n"

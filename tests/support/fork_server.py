@@ -3,7 +3,7 @@
 Within `forking()`, `subprocess.Popen` of one of these commands forks a server that has imported
 them, instead of executing Python anew. The result is an ordinary child of the caller, with the
 pid, pipes, signals, directory, environment and exit status that it would have had. A call that a
-fork cannot reproduce, such as one with `preexec_fn` or another `PYTHONPATH`, is executed as ever.
+fork cannot reproduce, such as one with `preexec_fn` or another locale, is executed as ever.
 """
 
 import atexit
@@ -37,7 +37,8 @@ MODULES = {"acp_adapter", "tests.conformance.faulty"}
 LIBRARIES = ("anyio._backends._asyncio", "jsonrpcserver", "pydantic.type_adapter")
 NOT_IMPORTED = "__main__|windows"
 # The interpreter reads these before a fork could set them.
-READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_", "TZ")
+READ_AT_START = "PYTHON(?!PATH)|LANG|LC_|LD_|TZ"
+FOUND_AT_START = "sitecustomize|dist-info"
 LONGEST_REQUEST = 100_000
 PR_SET_CHILD_SUBREAPER, PR_GET_CHILD_SUBREAPER = 36, 37
 
@@ -46,7 +47,7 @@ SIGNATURE = inspect.signature(execute_child)
 
 
 class Request(NamedTuple):
-    path: str | None
+    path: list[str]
     """What Python would put first in `sys.path`."""
     argv: list[str]
     cwd: str
@@ -68,9 +69,8 @@ class ForkServer:
         ours, theirs = socket.socketpair(type=socket.SOCK_SEQPACKET)
         with theirs:
             command = [sys.executable, "-P", __file__, str(theirs.fileno())]
-            process = subprocess.Popen(
-                command, cwd="/", stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()]
-            )
+            how = {"cwd": "/", "env": os.environ | {"PYTHONPATH": ""}, "stdin": subprocess.DEVNULL}
+            process = subprocess.Popen(command, pass_fds=[theirs.fileno()], **how)
         with process, ours:
             yield cls(ours)
 
@@ -100,7 +100,7 @@ class ForkServer:
 
 
 def _settings(env):
-    return {name: value for name, value in env.items() if name.startswith(READ_AT_START)}
+    return {name: value for name, value in env.items() if re.match(READ_AT_START, name)}
 
 
 def _request(call):
@@ -112,18 +112,21 @@ def _request(call):
     env = dict(os.environ if call["env"] is None else call["env"])
     match [os.fsdecode(word) for word in call["args"]]:
         case [sys.executable, "-P", "-m", module, *words] if module in MODULES:
-            path, argv = None, [module, *words]
+            path, argv = [], [module, *words]
         case [sys.executable, "-m", module, *words] if module in MODULES:
-            path, argv = cwd, [module, *words]
+            path, argv = [cwd], [module, *words]
         case [name, *words] if (script := shutil.which(name, path=env.get("PATH"))) in SCRIPTS:
-            path, argv = os.path.dirname(script), [script, *words]
+            path, argv = [os.path.dirname(script)], [script, *words]
         case _:
             return None
-    if not os.path.isdir(cwd):
-        return None
     env = {os.fsdecode(name): os.fsdecode(value) for name, value in env.items()}
+    added = [os.path.join(cwd, each) for each in env.get("PYTHONPATH", "").split(":") if each]
+    if not all(map(os.path.isdir, [cwd, *added])):
+        return None
+    if any(re.search(FOUND_AT_START, name) for folder in added for name in os.listdir(folder)):
+        return None
     how = call["umask"], call["start_new_session"], call["process_group"]
-    return Request(path, argv, cwd, env, *how)
+    return Request(path + added, argv, cwd, env, *how)
 
 
 @contextmanager
@@ -234,8 +237,7 @@ def _run(request):
 def _run_program(request):
     _reopen_standard_streams()
     sys.argv = request.argv
-    if request.path:
-        sys.path.insert(0, request.path)
+    sys.path[:0] = request.path
     run = runpy.run_path if request.argv[0] in SCRIPTS else runpy.run_module
     run(request.argv[0], run_name="__main__")
 
