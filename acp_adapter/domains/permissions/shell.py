@@ -51,7 +51,7 @@ def line_of(argv: Sequence[str]) -> str:
 
 def is_simple(line: str) -> bool:
     """Whether it is one command, which chains, pipes, redirects and substitutes nothing."""
-    if len(line) > _LONGEST_SIMPLE or (windows.APPLIES and windows.SPECIAL.search(line)):
+    if len(line) > _LONGEST_SIMPLE or (windows.APPLIES and windows.SPECIAL & {*line}):
         return False
     if not (line.replace("\t", " ").isprintable() and _SIMPLE.fullmatch(line)):
         return False

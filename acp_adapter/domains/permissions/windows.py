@@ -8,19 +8,20 @@ APPLIES = sys.platform == "win32"
 
 WRAPPERS = ("call", "cmd", "iex", "invoke-expression", "powershell", "pwsh", "start", "wsl")
 # The three shells agree on no way to quote these.
-SPECIAL = re.compile(r"[;&|<>()$`%^!]")
+SPECIAL = frozenset(";&|<>()$`%^!")
 
-_LONG_PREFIX = re.compile(r"^[\\/][\\/?][?.][\\/](?=[a-z]:)", re.IGNORECASE)
-_BASH_DRIVE = re.compile(r"^(?:[a-z]:)?/([a-z])(?=/)")
-_IGNORED_ENDING = re.compile(r"(?<=[^/.])[. ]*(?::[^/]*)?(?=/|$)")
-_EXTENSION = re.compile(r"""\.(?:exe|com|cmd|bat|ps1)(?![^\s"'])""")
-_QUOTED_FOLDER = re.compile(r"""(["'])[a-z]:/[^"']*/""")
-_HOME = re.compile(r"%USERPROFILE%|\$env:USERPROFILE", re.IGNORECASE)
+# Left uncompiled, since every system imports this at its start.
+_LONG_PREFIX = r"(?i)^[\\/][\\/?][?.][\\/](?=[a-z]:)"
+_BASH_DRIVE = r"^(?:[a-z]:)?/([a-z])(?=/)"
+_IGNORED_ENDING = r"(?<=[^/. ])[. ]*+(?::[^/]*+)?(?=/|$)"
+_EXTENSION = r"""\.(?:exe|com|cmd|bat|ps1)(?![^\s"'])"""
+_QUOTED_FOLDER = r"""(["'])[a-z]:/[^"']*/"""
+_HOME = r"(?i)%USERPROFILE%|\$env:USERPROFILE"
 
 
 def canonical(path: str) -> str:
     """With slashes, in lower case, and with no `\\\\?\\` before its drive."""
-    return _LONG_PREFIX.sub("", path).replace("\\", "/").lower()
+    return ntpath.normcase(re.sub(_LONG_PREFIX, "", path)).replace("\\", "/")
 
 
 def is_remote(path: str) -> bool:
@@ -33,16 +34,16 @@ def aliases(path: str) -> set[str]:
     the dots and spaces at a name's end.
     """
     drive, rest = ntpath.splitdrive(canonical(path))
-    plain = drive + _IGNORED_ENDING.sub("", rest)
-    return {plain, _BASH_DRIVE.sub(r"\1:", plain)}
+    plain = drive + re.sub(_IGNORED_ENDING, "", rest)
+    return {plain, re.sub(_BASH_DRIVE, r"\1:", plain)}
 
 
 def as_for_sh(line: str) -> str:
     """The line as `sh` would need it, if it is meant for cmd or PowerShell."""
-    plain = _HOME.sub("~", line).replace("\\", "/").replace("^", "").replace("`", "")
+    plain = re.sub(_HOME, "~", line).replace("\\", "/").replace("^", "").replace("`", "")
     return re.sub(r"(?<!\S)@", "", plain)
 
 
 def with_bare_names(line: str) -> str:
     """`"c:/program files/git.exe"` becomes `git`."""
-    return _EXTENSION.sub("", _QUOTED_FOLDER.sub(r"\1", line))
+    return re.sub(_EXTENSION, "", re.sub(_QUOTED_FOLDER, r"\1", line))

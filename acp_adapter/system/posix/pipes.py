@@ -14,8 +14,7 @@ assert sys.platform != "win32"
 
 from acp_adapter.system.posix.streams import widen_pipe
 
-read, write, close = os.read, os.write, os.close
-is_blocking, wait_writable = os.get_blocking, anyio.wait_writable
+read, write, close, is_blocking = os.read, os.write, os.close, os.get_blocking
 
 
 def unblock(fd: int) -> None:
@@ -34,6 +33,10 @@ def add_reader(fd: int, on_readable: Callable[[], None]) -> None:
 
 def remove_reader(fd: int) -> None:
     asyncio.get_running_loop().remove_reader(fd)
+
+
+async def wait_writable(fd: int) -> None:
+    await anyio.wait_writable(fd)  # an alias would import anyio's sockets at each start
 
 
 def read_rest(fd: int, most: int) -> bytes:
