@@ -182,6 +182,7 @@ describe("an untrusted workspace", () => {
     preferences: {
       "security.workspace.trust.enabled": true,
       "security.workspace.trust.startupPrompt": "never",
+      "workbench.editor.useModal": "off",
     },
     prepare: (window) => window.configure({ "acpAdapter.agent": ["touch", marker()] }),
   });
@@ -193,8 +194,6 @@ describe("an untrusted workspace", () => {
     await trust.waitFor();
     expect([await icon.count(), existsSync(marker())]).toEqual([0, false]);
     await trust.click();
-    await icon.waitFor();
-    await window.page.keyboard.press("Escape");
     await icon.click();
     await expect.poll(() => existsSync(marker())).toBe(true);
   });

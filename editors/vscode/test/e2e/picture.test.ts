@@ -26,15 +26,26 @@ tool read Read cart.py
 say \`total()\` adds each price once, and **ignores the quantity**.
 terminal ${FIX}
 ${plan(true)}
-cost 4
+cost 14
 usage 24000 200000`,
-  [NEXT]: "ask execute python3 -m unittest",
+  [NEXT]: `request session/request_permission ${JSON.stringify({
+    toolCall: {
+      toolCallId: "tests",
+      kind: "execute",
+      title: "Run the tests",
+      rawInput: { command: "python3 -m unittest" },
+    },
+    options: [
+      { optionId: "yes", name: "Allow", kind: "allow_once" },
+      { optionId: "no", name: "Reject", kind: "reject_once" },
+    ],
+  })}`,
 };
 const quoted = (text: string) => JSON.stringify(text).replace(/[\\&|]/g, "\\$&");
 
 describe.runIf(process.env.SCREENSHOTS)("the README", () => {
   const window = useWindow({
-    preferences: { "diffEditor.renderSideBySide": false, "editor.minimap.enabled": false },
+    preferences: { "diffEditor.renderSideBySide": false, "diffEditor.renderGutterMenu": false },
     async prepare(window) {
       const program = join(dirname(window.store), "prompts.sed");
       const rules = Object.entries(SCRIPTS).map(
@@ -48,7 +59,7 @@ describe.runIf(process.env.SCREENSHOTS)("the README", () => {
   const chat = new Chat(window);
 
   test("has a picture", async () => {
-    await window.page.setViewportSize({ width: 1180, height: 720 });
+    await window.page.setViewportSize({ width: 1220, height: 720 });
     await window.setSideBarWidth(460);
     for (const prompt of Object.keys(SCRIPTS).slice(0, -1)) {
       await chat.start();

@@ -211,6 +211,8 @@ export class Window {
       return void (await this.page.screenshot({ path: join(SCREENSHOTS, `${name}.png`) }));
     for (const theme of ["light", "contrast", "dark"] as const) {
       await this.setTheme(theme);
+      await this.page.mouse.move(0, 0);
+      await this.page.locator(".part.statusbar").blur();
       await this.page.waitForTimeout(700); // a webview gets its colours later
       await this.page.screenshot({ path: join(SCREENSHOTS, `${name}-${theme}.png`) });
     }
