@@ -10,6 +10,8 @@ export interface Commands {
   openChanges: [sessionId: string, only?: { turn?: number; path?: string }];
   /** Open in the diff editor a tool call's or a permission request's `diff` content. */
   openDiff: [diff: { path: string; oldText?: string | null; newText: string }];
+  /** Open a file that the chat names, from the folder of the session that is shown. */
+  openFile: [path: string, line?: number];
   /** Offer the agent's ways to log in. */
   login: [];
   showLog: [];

@@ -1,3 +1,5 @@
+import { resolve } from "node:path";
+
 import * as vscode from "vscode";
 
 import { AdapterOwner } from "./adapter-owner.js";
@@ -65,6 +67,11 @@ export function activate(context: vscode.ExtensionContext): void {
       await diffs.showAll(await sessions.folderOf(sessionId), title, changes);
     }),
     openDiff: async (diff) => diffs.showFile(await sessions.folderOf(chat.current?.id ?? ""), diff),
+    openFile: async (path, line) => {
+      const file = resolve(await sessions.folderOf(chat.current?.id ?? ""), path);
+      const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
+      await vscode.commands.executeCommand("vscode.open", vscode.Uri.file(file), { selection });
+    },
     addSelection: async () => {
       const editor = vscode.window.activeTextEditor;
       if (editor) await chat.addSelection(editor);

@@ -148,7 +148,8 @@ export class Conversation {
         if (!(await this.#rewind(draft.replaces, true))) return this.around.giveBack(draft);
         this.#sending.draft = { ...draft, replaces: undefined };
       }
-      await this.session.prompt([...draft.attachments, ...text]);
+      const { stopReason } = await this.session.prompt([...draft.attachments, ...text]);
+      if (stopReason === "cancelled") this.#unlogged().forEach((d) => this.around.giveBack(d));
     } catch (error) {
       const unlogged = this.#unlogged();
       for (const unsent of [...unlogged, ...this.#queue.splice(0)]) this.around.giveBack(unsent);

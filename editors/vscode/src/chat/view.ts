@@ -1,12 +1,9 @@
-import { resolve } from "node:path";
-
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { Adapter, Session } from "acp-adapter-client";
 import * as vscode from "vscode";
 
 import type { AdapterOwner } from "../adapter-owner.js";
 import { run } from "../commands.js";
-import { folders } from "../settings.js";
 import { codeOf, messageOf } from "../text.js";
 import { findFiles, selectionBlock, selectionName } from "./context.js";
 import { Conversation } from "./conversation.js";
@@ -215,7 +212,7 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
       case "addSelection":
         return vscode.window.activeTextEditor && this.addSelection(vscode.window.activeTextEditor);
       case "openFile":
-        return openFile(message.path, message.line);
+        return run("openFile", message.path, message.line);
       case "openChanges":
         return this.current && run("openChanges", this.current.id, { path: message.path });
       case "openDiff":
@@ -228,13 +225,6 @@ export class ChatView implements vscode.WebviewViewProvider, vscode.Disposable {
         return this.#startAgent();
     }
   }
-}
-
-function openFile(path: string, line?: number): Thenable<unknown> {
-  const selection = line ? new vscode.Range(line - 1, 0, line - 1, 0) : undefined;
-  return vscode.window.showTextDocument(vscode.Uri.file(resolve(folders()[0] ?? "", path)), {
-    selection,
-  });
 }
 
 /** The page can load its own two files and images that came in a message, and nothing else. */

@@ -44,8 +44,12 @@ export function Composer(props: {
   const canSend = text.trim() !== "" || attachments.length > 0;
 
   useEffect(() => {
-    // The last session's composer has taken the focus with it.
-    if (document.hasFocus() && document.activeElement === document.body) focusComposer();
+    const takeFreeFocus = () => {
+      if (document.hasFocus() && document.activeElement === document.body) focusComposer();
+    };
+    takeFreeFocus();
+    addEventListener("focus", takeFreeFocus);
+    return () => removeEventListener("focus", takeFreeFocus);
   }, []);
   useLayoutEffect(() => {
     document

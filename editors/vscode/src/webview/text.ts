@@ -12,13 +12,15 @@ const LONGEST_PIECE = 8_000;
 export function pieces(markdown: string): string[] {
   const done: string[] = [];
   let [piece, fence, opening] = ["", "", ""];
+  // A link such as [text][1] needs its definition in the same piece.
+  const enough = /^\[[^\]\n]+\]: /m.test(markdown) ? LONGEST_PIECE : PIECE;
   const cut = () => {
     done.push(piece);
     piece = fence && opening;
   };
   for (let line of markdown.split(/(?<=\n)/)) {
     const isNewBlock =
-      !fence && piece.length > PIECE && piece.endsWith("\n\n") && /^[^\s\d*+-]/.test(line);
+      !fence && piece.length > enough && piece.endsWith("\n\n") && /^[^\s\d*+-]/.test(line);
     if (isNewBlock || piece.length > LONGEST_PIECE) cut();
     const [, marks = "", rest = ""] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
     while (line.length > LONGEST_PIECE) {

@@ -3,7 +3,7 @@ import { loadavg } from "node:os";
 
 import { expect, onTestFinished, test } from "vitest";
 
-import { Chat } from "../e2e/chat.js";
+import { Chat, say } from "../e2e/chat.js";
 import { useWindow } from "../e2e/window.js";
 
 const ROUNDS = 7;
@@ -101,9 +101,15 @@ async function timeTyping(script: string): Promise<number[]> {
     });
     return delays;
   });
-  await chat.send(`${script}\ntodos Over`);
+  // The turn ends in a rule. It is pasted, since `fill` takes minutes over thousands of lines.
+  const prompt = `${script}\n${say("\n\n---")}`;
+  await chat.input.click();
+  await chat.input.evaluate((_, prompt) => navigator.clipboard.writeText(prompt), prompt);
+  await chat.input.press("Control+V");
+  await expect.poll(async () => (await chat.input.inputValue()).length).toBe(prompt.length);
+  await chat.input.press("Enter");
   let isOver = false;
-  const over = window.chat.locator(".todos").waitFor({ timeout: 0 });
+  const over = window.chat.locator("hr").waitFor({ state: "attached", timeout: 0 });
   void over.finally(() => (isOver = true));
   // No key waits for the one before it, or a stall would count only once.
   const presses = [];

@@ -57,6 +57,12 @@ test("a prompt waits for the turn before it, and a command does not", async () =
   expect(texts()).toEqual([`wait ${gate}`, "rename", "say Next", "Next"]);
 });
 
+test("a prompt that is stopped before its turn comes back", async () => {
+  const { chat, send, given, texts } = await open();
+  await Promise.all([send("say One"), chat.act({ type: "stop" })]);
+  expect([given.map(({ text }) => text), texts()]).toEqual([["say One"], []]);
+});
+
 test("a prompt that is refused comes back, and one that fails in the log does not", async () => {
   const { chat, send, given } = await open();
   await send("fail -32603 Overloaded");

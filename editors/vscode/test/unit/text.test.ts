@@ -27,6 +27,10 @@ describe("pieces", () => {
     expect(pieces("````md\n" + "```\ncode\n\n".repeat(500) + "````\n")).toHaveLength(1);
   });
 
+  test("keep a link with its definition", () => {
+    expect(pieces(`[text][1] ${prose.slice(0, 5_600)}[1]: https://example.com`)).toHaveLength(1);
+  });
+
   test("go on in the fence where it is too long", () => {
     const all = pieces("```py\n" + "x = 1\n".repeat(3_500) + "```\n");
     expect(all.map((piece) => piece.slice(0, 12))).toEqual(Array(3).fill("```py\nx = 1\n"));
