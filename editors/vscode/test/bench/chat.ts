@@ -7,7 +7,7 @@ import { Chat, say } from "../e2e/chat.js";
 import { useWindow } from "../e2e/window.js";
 
 const ROUNDS = 7;
-const KEY_MS = 80;
+const KEY_MS = 150;
 
 const window = useWindow();
 const chat = new Chat(window);

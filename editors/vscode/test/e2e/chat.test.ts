@@ -87,6 +87,8 @@ test("shows a command's live output and a subagent, queues a prompt, and stops",
   expect(await chat.input.inputValue()).toBe("say Later");
   await chat.turn("fail -32603 The model is overloaded");
   await chat.log.getByRole("note").getByLabel("Error").waitFor();
+  await chat.send("fail -32000 Log in first.");
+  await window.chat.getByRole("alert").getByRole("button", { name: "Log In" }).waitFor();
   await window.screenshots("chat-failed");
 });
 
