@@ -66,7 +66,7 @@ vscode-demo: $(VENV)/.installed vscode $(CODE_SERVER)/bin/code-server
 test-vscode: $(VENV)/.installed-tools vscode $(CODE_SERVER)/bin/code-server
 	cd editors/vscode && npx vitest run $(ARGS)
 
-# Windows CPython under Wine: make test-windows ARGS='-k shim'
+# Windows CPython under Wine: make test-windows ARGS='-m short'
 test-windows: $(VENV)/.installed-tools
 	$(BIN)/python -m tests.windows.wine -m pytest -q --confcutdir=tests/windows --timeout=900 \
 		tests/windows $(ARGS)

@@ -9,6 +9,10 @@ from acp_conformance.server import Record, Server
 from tests.windows.support import ADAPTER, AGENT, PATIENCE
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "short: part of the short run, which is for CI")
+
+
 @pytest.fixture(autouse=True)
 def scratch_home(tmp_path, monkeypatch):
     monkeypatch.setenv("USERPROFILE", str(tmp_path / "home"))

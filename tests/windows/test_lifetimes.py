@@ -32,6 +32,7 @@ def tree_of(session, orphan):
     return pids
 
 
+@pytest.mark.short
 def test_the_end_of_input_ends_a_stubborn_agent_and_its_whole_tree(window, tmp_path):
     agent, orphan = wrapped(tmp_path)
     server = window("--stubborn", agent=agent)
@@ -48,6 +49,7 @@ def either_store(request, monkeypatch):
 
 
 @pytest.mark.usefixtures("either_store")
+@pytest.mark.short
 def test_two_windows_share_a_session_and_one_goes_on_when_the_other_is_killed(window, tmp_path):
     agent, orphan = wrapped(tmp_path)
     first = Session.new(window("--stubborn", agent=agent), str(tmp_path))

@@ -48,12 +48,14 @@ def output_of(command, env=None):
     return output
 
 
+@pytest.mark.short
 def test_a_bare_name_starts_its_shim_as_the_agent(shims, window, tmp_path):
     (shims / "main.py").write_text("from acp_conformance.agent import main; main()")
     session = Session.new(window("--commands", "a,b", agent=["tool"]), str(tmp_path))
     assert session.prompt("/b say Hello") == "Hello"
 
 
+@pytest.mark.short
 def test_a_shim_gets_its_arguments_unchanged(shims):
     assert json.loads(output_of(["tool", *ARGUMENTS])) == ARGUMENTS
 
@@ -64,6 +66,7 @@ def test_an_executable_gets_any_argument_unchanged():
 
 
 @pytest.mark.parametrize("argument", ["%OS%", "100%", 'a"b', "a\nb", "a\rb", "x" * 9000], ids=len)
+@pytest.mark.short
 def test_what_cmd_would_change_is_refused(shims, argument):
     assert "it is a batch file, and cmd.exe" in spawn(["tool", argument]).strerror
 

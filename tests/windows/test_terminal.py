@@ -1,5 +1,7 @@
 import sys
 
+import pytest
+
 from tests.windows.console import in_console
 from tests.windows.support import ADAPTER, AGENT, only_log, run, until, wait_until_gone
 
@@ -8,6 +10,7 @@ def turn_ends(events):
     return [event["data"]["reason"]["kind"] for event in events if event["type"] == "turn/end"]
 
 
+@pytest.mark.short
 def test_ctrl_c_cancels_a_run_and_the_log_says_so():
     with in_console(*ADAPTER, "run", "say working\nwait", "--", *AGENT) as console:
         console.expect("working")

@@ -1,11 +1,14 @@
 import json
 import sys
 
+import pytest
+
 from acp_adapter.cli.main import main
 from acp_conformance.session import Session
 from tests.windows.support import ADAPTER, PATIENCE, ROOT, run
 
 
+@pytest.mark.short
 def test_the_demo_changes_agents_and_rewinds_the_conversation_but_no_file():
     demo = run(sys.executable, ROOT / "examples" / "demo.py")
     assert (demo.returncode, demo.stderr) == (0, "")
@@ -33,6 +36,7 @@ def test_a_session_is_exported_deleted_imported_from_a_pipe_and_read(window, tmp
     assert output_of("list", "--json") == ""
 
 
+@pytest.mark.short
 def test_every_check_of_the_conformance_kit_passes():
     kit = sys.executable, "-m", "acp_conformance", "--json", "--timeout", str(PATIENCE)
     done = run(*kit, "--", *ADAPTER)

@@ -42,8 +42,12 @@ ENVIRONMENT = {
         WHEELS, ROOT, ROOT / "conformance", ROOT / "projections", ROOT / "protocol"
     ),
 }
-# PYTHONPATH would be searched before the standard library, and Wine is slow to look at a folder.
-PATH_FILE = "import os, sys; sys.path += filter(None, os.getenv('PACKAGES', '').split(';'))\n"
+# Most of a start under Wine goes to the `stat` calls of imports. So the packages come after the
+# standard library, where PYTHONPATH would not put them, and no import repeats such a call.
+PATH_FILE = """\
+import os, sys; sys.path += filter(None, os.getenv("PACKAGES", "").split(";"))
+import _frozen_importlib_external as it, functools; it._path_stat = functools.cache(it._path_stat)
+"""
 
 
 def install_programs():
