@@ -36,12 +36,14 @@ def test_a_session_is_exported_deleted_imported_from_a_pipe_and_read(window, tmp
     assert output_of("list", "--json") == ""
 
 
-@pytest.mark.short
-def test_every_check_of_the_conformance_kit_passes():
+@pytest.mark.parametrize(
+    ("pattern", "at_least"), [pytest.param("process.*", 4, marks=pytest.mark.short), ("*", 50)]
+)
+def test_the_checks_of_the_conformance_kit_pass(pattern, at_least):
     kit = sys.executable, "-m", "acp_conformance", "--json", "--timeout", str(PATIENCE)
-    done = run(*kit, "--", *ADAPTER)
+    done = run(*kit, "-k", pattern, "--", *ADAPTER)
     checks = json.loads(done.stdout)["checks"]
     failed = [check for check in checks if check["status"] != "passed"]
     assert not failed, json.dumps(failed, indent=2)
     assert (done.returncode, done.stderr) == (0, "")
-    assert len(checks) > 50
+    assert len(checks) >= at_least
