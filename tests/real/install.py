@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -139,8 +140,8 @@ def main() -> None:
     names = parser.parse_args().agents
     CACHE.mkdir(parents=True, exist_ok=True)
     install_node()
-    for packages in missing(names):
-        install(packages)
+    with ThreadPoolExecutor(3) as downloads:
+        list(downloads.map(install, missing(names)))
     print(f"The real agents are in {CACHE}")
 
 
