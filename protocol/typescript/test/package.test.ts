@@ -47,7 +47,7 @@ test("the packed package installs, type-checks and runs beside the SDK", async (
     return (await run("node", ["--input-type=module", "-e", script])).trim();
   };
   expect(await exportsOf("")).toBe("Adapter viewCommand");
-  expect(await exportsOf("/node")).toBe("spawnAdapter spawnProcess");
+  expect(await exportsOf("/node")).toBe("exportSession listAgents spawnAdapter spawnProcess");
 
   await install(own("react"), own("@types/react"), own("@types/node"));
   expect(await exportsOf("/react")).toBe(
