@@ -14,6 +14,8 @@ export interface Commands {
   openFile: [path: string, line?: number];
   /** Offer the agent's ways to log in. */
   login: [];
+  /** The same, and then start the session that was refused for want of it. */
+  loginAndStart: [];
   showLog: [];
 }
 

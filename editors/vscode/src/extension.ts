@@ -4,7 +4,7 @@ import * as vscode from "vscode";
 
 import { AdapterOwner } from "./adapter-owner.js";
 import { ChatView } from "./chat/view.js";
-import type { Commands } from "./commands.js";
+import { type Commands, run } from "./commands.js";
 import { FirstStart, TOUR } from "./first-start.js";
 import { SessionActions } from "./sessions/actions.js";
 import { SessionRows, titleOf } from "./sessions/rows.js";
@@ -33,15 +33,21 @@ export function activate(context: vscode.ExtensionContext): void {
   stopAdapter = () => owner.stop();
 
   function report(error: unknown): void {
-    if (codeOf(error) === AUTH_REQUIRED && !firstStart.problem) firstStart.setNeedsLogin(true);
-    else if (error !== owner.error) {
+    const needsLogin = codeOf(error) === AUTH_REQUIRED;
+    // The welcome view takes the place of the others, and must not hide sessions for a login.
+    if (needsLogin && sessions.rows.length === 0) firstStart.setNeedsLogin(true);
+    if (firstStart.problem && (needsLogin || error === owner.error)) {
+      void vscode.commands.executeCommand("acpAdapter.welcome.focus");
+    } else if (needsLogin) {
+      void vscode.window
+        .showWarningMessage("The agent needs a login.", "Log In")
+        .then((choice) => choice && run("loginAndStart"));
+    } else {
       log.error(messageOf(error));
       void vscode.window
         .showErrorMessage(withoutLinks(messageOf(error)), "Show Log")
         .then((choice) => choice && log.show());
-      return;
     }
-    void vscode.commands.executeCommand("acpAdapter.welcome.focus");
   }
 
   /** A row's menu names its session. The palette means the one that is shown. */
@@ -86,10 +92,8 @@ export function activate(context: vscode.ExtensionContext): void {
       if (owner.isOutdated) return; // the tour must not go to a real agent
       await (await actions.create())?.prompt(TOUR);
     },
-    login: async () => {
-      const wantsSession = firstStart.problem === "noLogin" || !chat.current;
-      if ((await firstStart.login()) && wantsSession) await actions.create();
-    },
+    login: () => firstStart.login(),
+    loginAndStart: async () => (await firstStart.login()) && actions.create(),
     restart: () => owner.replace(),
     showLog: () => log.show(),
   } satisfies { [Name in keyof Commands]: (...args: Commands[Name]) => unknown } & Record<
@@ -105,9 +109,6 @@ export function activate(context: vscode.ExtensionContext): void {
     if (owner.isOutdated) await owner.replace();
   }
 
-  const setContext = (key: string, value: boolean) =>
-    vscode.commands.executeCommand("setContext", `acpAdapter.${key}`, value);
-
   context.subscriptions.push(
     log,
     terminals,
@@ -121,8 +122,9 @@ export function activate(context: vscode.ExtensionContext): void {
     vscode.window.registerWebviewViewProvider(ChatView.id, chat, {
       webviewOptions: { retainContextWhenHidden: true },
     }),
-    sessions.onDidChange(() => setContext("hasSessions", sessions.rows.length > 0)),
-    chat.onDidChangeCurrent(() => setContext("hasCurrent", chat.current !== undefined)),
+    chat.onDidChangeCurrent(() =>
+      vscode.commands.executeCommand("setContext", "acpAdapter.hasCurrent", !!chat.current),
+    ),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration(SECTION)) applySettings().catch(report);
     }),

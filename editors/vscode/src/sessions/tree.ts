@@ -61,7 +61,8 @@ export class SessionTree implements vscode.TreeDataProvider<string>, vscode.Disp
     const [state, iconPath] = STATES[row.state];
     const label = titleOf(row);
     const folder = folders().length > 1 && basename(row.cwd);
-    const details = [state || age(Date.now() - row.updated), row.agent, folder].filter(Boolean);
+    const agent = row.agent?.replace(/^@.*\//, ""); // some go by their npm package, scope and all
+    const details = [state || age(Date.now() - row.updated), agent, folder].filter(Boolean);
     const when = new Date(row.updated).toLocaleString(vscode.env.language);
     return {
       id,

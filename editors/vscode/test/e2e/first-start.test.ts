@@ -63,7 +63,23 @@ describe("a first start", () => {
     await welcomes("No agent was found.");
   });
 
+  test("an agent that needs a login gets one", async () => {
+    await restarted(() =>
+      window.configure({ "acpAdapter.agent": ["acp-scripted-agent", "--auth"] }),
+    );
+    await window.command("Agent: New Session");
+    await welcomes("The agent needs a login.");
+    await window.screenshots("no-login");
+    await press("Log In");
+    await window.pick(/./);
+    await chat.send("say Logged in.");
+    await chat.said("Logged in.").waitFor();
+    await window.row(/^say Logged in\., idle/).waitFor();
+  });
+
   test("with no agent, the demo agent gives a tour", async () => {
+    await window.configure();
+    await welcomes("No agent was found.");
     await window.screenshots("no-agent");
     await press("Try the Demo Agent");
     await chat.said(/I am the demo agent/).waitFor();
@@ -88,23 +104,6 @@ describe("a first start", () => {
     await window.screenshots("failed");
   });
 
-  test("an agent that needs a login gets one", async () => {
-    await window.configure({ "acpAdapter.agent": ["acp-scripted-agent", "--auth"] });
-    await window.statusBar.getByText("Agent: idle").waitFor();
-    await window.command("Agent: New Session");
-    await welcomes("The agent needs a login.");
-    await window.screenshots("no-login");
-    await press("Log In");
-    await window.pick(/./);
-    await window
-      .row(/^New session/)
-      .and(window.page.locator(".selected"))
-      .waitFor();
-    await chat.send("say Logged in.");
-    await chat.said("Logged in.").waitFor();
-    await window.row(/^say Logged in\., idle/).waitFor();
-  });
-
   test("a login in a terminal runs the agent with that method's arguments", async () => {
     const command = [join(given("ADAPTER_BIN"), "python"), resolve("test/e2e/locked_agent.py")];
     const config = `agents.locked.command = ${JSON.stringify([...command, scratch("key")])}`;
@@ -112,7 +111,10 @@ describe("a first start", () => {
     const configured = adapter("acp-adapter", `--config=${scratch("locked.toml")}`);
     await restarted(() => window.configure({ "acpAdapter.command": configured }));
     await window.command("Agent: New Session");
-    await press("Log In");
+    await window.page
+      .locator(".notification-toast")
+      .getByRole("button", { name: "Log In" })
+      .click();
     await window.pick("Type a code");
     await window.page.locator(".xterm-rows").getByText("Code:").waitFor();
     await window.page.keyboard.type("1234\n");
@@ -182,7 +184,6 @@ describe("an untrusted workspace", () => {
     preferences: {
       "security.workspace.trust.enabled": true,
       "security.workspace.trust.startupPrompt": "never",
-      "workbench.editor.useModal": "off",
     },
     prepare: (window) => window.configure({ "acpAdapter.agent": ["touch", marker()] }),
   });
@@ -194,6 +195,12 @@ describe("an untrusted workspace", () => {
     await trust.waitFor();
     expect([await icon.count(), existsSync(marker())]).toEqual([0, false]);
     await trust.click();
+    await icon.waitFor();
+    await window.page
+      .locator(".monaco-modal-editor-block")
+      .getByRole("button", { name: /^Close/ })
+      .first()
+      .click();
     await icon.click();
     await expect.poll(() => existsSync(marker())).toBe(true);
   });
