@@ -10,6 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from tests.support.fork_server import ForkServer
 from tests.support.postgres import MISSING, Cluster
 from tests.torture.run import Run
 
@@ -29,6 +30,8 @@ def main():
             new_store = stack.enter_context(cluster).fresh_url
         else:
             new_store = partial(tempfile.mkdtemp, prefix="store-", dir=directory)
+        if sys.platform == "linux":
+            stack.enter_context(stack.enter_context(ForkServer.running()).forking())
         run = Run(new_store, directory, given.kills, given.seed)
         problems = run.perform(60 * given.minutes)
     print(f"| Seed {given.seed} | {given.store} |\n|---|---|")
