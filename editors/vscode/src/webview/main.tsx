@@ -10,6 +10,7 @@ import { Composer } from "./composer.js";
 import { addToDraft, focusComposer } from "./drafts.js";
 import { host, SessionId, useAct, useMessages } from "./host.js";
 import { Icon, IconButton } from "./icon.js";
+import { afterPaint } from "./pace.js";
 import { Projections } from "./projections.js";
 import { announcement } from "./text.js";
 import { Transcript } from "./transcript.js";
@@ -37,9 +38,9 @@ function App(): ReactNode {
     }
   });
   useEffect(() => host.postMessage({ type: "ready" }), []);
-  // The next patch comes only after this one is painted, so a flood cannot crowd out the keys.
+  // The host waits for this before it sends the next patch.
   useEffect(() => {
-    if (state) requestAnimationFrame(() => setTimeout(() => host.postMessage({ type: "drawn" })));
+    if (state) afterPaint(() => host.postMessage({ type: "drawn" }));
   }, [state]);
 
   if (state) {

@@ -7,6 +7,7 @@ import remarkGfm from "remark-gfm";
 
 import { host } from "./host.js";
 import { IconButton } from "./icon.js";
+import { afterPaint } from "./pace.js";
 import { linkTarget, pieces } from "./text.js";
 
 const lowlight = createLowlight(common);
@@ -17,11 +18,11 @@ export const Markdown = memo(function Markdown(props: {
   isLive?: boolean;
 }): ReactNode {
   const all = useMemo(() => pieces(props.text), [props.text]);
-  // Text that streams in faster than it can be parsed is drawn one piece a frame.
+  // Text that streams in faster than it can be parsed is drawn one piece at a time.
   const [count, setCount] = useState(props.isLive ? 1 : all.length);
   const isBehind = count < all.length;
   useEffect(() => {
-    if (isBehind) requestAnimationFrame(() => startTransition(() => setCount(count + 1)));
+    if (isBehind) afterPaint(() => startTransition(() => setCount(count + 1)));
   }, [count, isBehind]);
   return (
     <div className="markdown">
