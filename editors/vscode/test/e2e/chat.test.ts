@@ -283,7 +283,8 @@ test("a draft belongs to its session, and outlasts hiding the view and a reload"
     .getByRole("tab", { name: /^Agent/ })
     .click();
   expect(await chat.input.inputValue()).toBe("Half a thought");
-  await window.reload();
+  // This saves VS Code's state first. The browser's own reload can lose the last seconds of it.
+  await Promise.all([window.page.waitForEvent("load"), window.command("Developer: Reload Window")]);
   expect(await chat.input.inputValue()).toBe("Half a thought");
 });
 
