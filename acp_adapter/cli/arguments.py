@@ -19,6 +19,7 @@ from acp_adapter.cli.parser import (
 )
 from acp_adapter.config import ConfigError, load_config
 from acp_adapter.server.options import Options
+from acp_adapter.system import is_terminal
 
 _OPTION_NAME = re.compile(r"--[a-z-]{1,30}(?==|$)|-[a-z]$")
 _positive = number(int, 1)
@@ -34,8 +35,12 @@ def parse(words: Sequence[str]) -> Namespace:
     own, agent = words[:split], words[split + 1 :]
     top = _top_parser()
     given, unknown = top.parse_known_args(own)
+    name, *rest = (operands := vars(given).pop("rest")) or [None]
+    # An editor starts a login by adding the agent's words to its entry, on a terminal.
+    is_named = "agent_name" in given or "forced_name" in given
+    if is_login := is_named and name not in manual.SUBCOMMANDS and is_terminal(0):
+        agent, name, unknown = [*unknown, *operands, *agent], None, []
     _refuse_unknown(top, unknown)
-    name, *rest = vars(given).pop("rest") or [None]
     arguments = Namespace(**Options()._asdict() | _UNSET | vars(given), subcommand=name)
     if name is not None:
         if name not in manual.SUBCOMMANDS:
@@ -59,8 +64,8 @@ def parse(words: Sequence[str]) -> Namespace:
         _apply_config(arguments)
     except ConfigError as error:
         top.exit(2, f"acp-adapter: {error}\n")
-    if name is None and (arguments.agent_name or arguments.forced_name) and os.isatty(0):
-        arguments.agent = []  # a login: those words are further arguments of the named agent
+    if is_login:
+        arguments.agent = []
         _choose_agent(top, arguments)
         arguments.agent += agent
     elif name in (None, "setup"):

@@ -116,6 +116,18 @@ def test_nothing_big_is_imported_before_the_agent_is_spawned():
     assert not loaded & big
 
 
+@pytest.mark.parametrize(
+    "added", ["", "login", "--login", "--cli auth login --sso", "--auth-type=key", "-- run --login"]
+)
+def test_words_that_an_editor_adds_for_a_login_go_to_the_named_agent(tmp_path, added):
+    (config := tmp_path / "config.toml").write_text('agents.mine.command = ["echo", "acp"]')
+    entry = [ADAPTER, "--config", config, "--agent", "mine"]
+    keyboard, terminal = pty.openpty()
+    with open(keyboard, "rb"), open(terminal) as tty:
+        said = subprocess.check_output([*entry, *added.split()], stdin=tty, text=True)
+    assert said.split() == ["acp", *added.removeprefix("-- ").split()]
+
+
 def test_agent_on_a_terminal_gets_no_store_and_no_ignored_sigpipe():
     login = ["sh", "-c", 'echo "[$ACP_ADAPTER_STORE]"; yes | head -1']
     keyboard, terminal = pty.openpty()
