@@ -81,7 +81,7 @@ class OpenSession:
         self._turn_job = self._open_job = self._cancel_timer = _NO_JOB
         self._quiet_timer: asyncio.TimerHandle | None = None
         self._command_ended = Wakeup()
-        self._dropped = log.state(SURFACE.key).get("dropped")
+        self._dropped = _dropped_in(log)
         log.listeners.append(self)
 
     @property
@@ -369,7 +369,7 @@ class OpenSession:
 
     def _follow_rewind(self) -> None:
         """Work that a dropped turn left running would go on to change files and to talk."""
-        if (dropped := self.log.state(SURFACE.key).get("dropped")) != self._dropped:
+        if (dropped := _dropped_in(self.log)) != self._dropped:
             self._dropped = dropped
             self.agent_sessions.close_parked(only_unusable=True)
             if self.current and not self.current.is_usable:
@@ -397,3 +397,9 @@ async def _cancel_timeout(session: AgentSession) -> on.Input:
         await anyio.sleep(_TICK_SECONDS)
         ticks += not session.connection.is_paused
     return on.CancelTimeout()
+
+
+def _dropped_in(log: AsyncLog) -> list[list[int]] | None:
+    """A damaged log has no surface. Whatever reads it next names the damage."""
+    surface = log.state(SURFACE.key) if SURFACE.key in log.fold else {}
+    return surface.get("dropped")
