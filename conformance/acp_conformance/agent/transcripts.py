@@ -4,6 +4,7 @@ import json
 import os
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
 from acp_conformance.agent.channel import INVALID_PARAMS, NOT_FOUND, Json, RpcError
@@ -39,8 +40,10 @@ class Transcripts:
 
     def add(self, session_id: str, kind: str, value: object) -> None:
         if self._directory:
-            with open(self._path(session_id), "ab", buffering=0) as file:
-                file.write(json.dumps([kind, value]).encode() + b"\n")
+            with open(self._path(session_id), "a+b", buffering=0) as file:
+                file.seek(max(file.tell() - 1, 0))
+                gap = b"" if file.read(1) in (b"", b"\n") else b"\n"  # after a torn line
+                file.write(gap + json.dumps([kind, value]).encode() + b"\n")
         else:
             self._in_memory.setdefault(session_id, []).append((kind, value))
 
@@ -50,8 +53,13 @@ class Transcripts:
         is_ours = self._directory and re.fullmatch(r"\w+", session_id)
         if not (is_ours and os.path.exists(self._path(session_id))):
             raise RpcError(NOT_FOUND, f"No such session: {session_id}")
+        entries = []
         with open(self._path(session_id), "rb") as file:
-            return [(kind, value) for kind, value in map(json.loads, file)]
+            for line in file:
+                with suppress(ValueError):  # a kill has torn it
+                    kind, value = json.loads(line)
+                    entries.append((kind, value))
+        return entries
 
     def fork(self, session_id: str, cwd: str, cursor_id: str | None) -> str:
         entries = self.read(session_id)
