@@ -7,6 +7,9 @@ import { Icon } from "./icon.js";
 
 type Choice = SessionConfigSelectOption | SessionConfigSelectGroup;
 
+// Their choices say what they are. Another option's may be a bare "Off".
+const SELF_EXPLAINING = new Set(["agent", "mode", "model", "permissions"]);
+
 /** The agent, model, mode and permissions, and any other option that the session has. */
 export const Menus = memo(function Menus({
   options,
@@ -39,6 +42,9 @@ export const Menus = memo(function Menus({
           <Menu
             key={option.id}
             name={option.name}
+            showsName={
+              !SELF_EXPLAINING.has(option.id) && !SELF_EXPLAINING.has(option.category ?? "")
+            }
             value={option.currentValue}
             choices={option.options}
             choose={choose}
@@ -51,14 +57,16 @@ export const Menus = memo(function Menus({
 
 function Menu(props: {
   name: string;
+  showsName?: boolean;
   value: string;
   choices?: readonly Choice[];
   choose: (value: string) => void;
 }): ReactNode {
-  const { name, value, choices, choose } = props;
+  const { name, showsName, value, choices, choose } = props;
   if (!choices) return null;
   return (
     <span className="menu">
+      {showsName && <span aria-hidden>{name}:</span>}
       <select
         aria-label={name}
         title={name}
