@@ -7,6 +7,7 @@ What needs an event loop is in `loop`.
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 
 if sys.platform == "win32":
     from acp_adapter.system.windows import alarms, files, processes, streams
@@ -39,6 +40,15 @@ def spawn(command: Sequence[str], env: Mapping[str, str] | None = None) -> Spawn
     # A store's URL may hold the password to every session.
     inherited = {k: v for k, v in os.environ.items() if k != "ACP_ADAPTER_STORE" or "://" not in v}
     try:
-        return processes.spawn(command, inherited | dict(env or {}))
+        with ExitStack() as their_ends, ExitStack() as on_failure:
+            pipes = processes.pipe(), processes.pipe(), processes.pipe()
+            (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
+            ours, theirs = (stdin, stdout, stderr), (their_stdin, their_stdout, their_stderr)
+            for our_end, their_end in zip(ours, theirs, strict=True):
+                on_failure.callback(os.close, our_end)
+                their_ends.callback(os.close, their_end)
+            spawned = processes.spawn(command, inherited | dict(env or {}), ours, theirs)
+            on_failure.pop_all()
     except OSError as error:
         return error
+    return spawned

@@ -75,22 +75,26 @@ class Spawned(NamedTuple):
         self.agent.kill()
 
 
-def spawn(command: Sequence[str], env: Mapping[str, str]) -> Spawned:
-    pipes = os.pipe(), os.pipe(), os.pipe()
-    (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
-    keeper = None
+pipe = os.pipe
+
+
+def spawn(
+    command: Sequence[str], env: Mapping[str, str], ours: Sequence[int], theirs: Sequence[int]
+) -> Spawned:
+    """`ours` and `theirs` are the two ends of the agent's stdin, stdout and stderr."""
+    (stdin, stdout, stderr), (their_stdin, their_stdout, their_stderr) = ours, theirs
     os.set_blocking(stdout, False)
     widen_pipe(stdout)
+    keeper = subprocess.Popen(
+        ["/bin/sh", "-c", _KEEPER],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=stdin,
+        stderr=subprocess.DEVNULL,
+        env={"PATH": os.defpath + os.pathsep + os.environ.get("PATH", "")},
+        process_group=0,
+    )
     try:
-        keeper = subprocess.Popen(
-            ["/bin/sh", "-c", _KEEPER],
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=stdin,
-            stderr=subprocess.DEVNULL,
-            env={"PATH": os.defpath + os.pathsep + os.environ.get("PATH", "")},
-            process_group=0,
-        )
         agent = subprocess.Popen(
             command,
             stdin=their_stdin,
@@ -101,15 +105,9 @@ def spawn(command: Sequence[str], env: Mapping[str, str]) -> Spawned:
             preexec_fn=_leave_terminal if _has_terminal() else None,
         )
     except OSError:
-        if keeper is not None:
-            keeper.kill()
-            keeper.communicate()
-        for fd in (stdin, stdout, stderr):
-            os.close(fd)
+        keeper.kill()
+        keeper.communicate()
         raise
-    finally:
-        for fd in (their_stdin, their_stdout, their_stderr):
-            os.close(fd)
     return Spawned(agent, keeper, stdin, stdout, stderr)
 
 

@@ -40,27 +40,16 @@ class Spawned(NamedTuple):
         self.job.kill()
 
 
-def spawn(command: Sequence[str], env: Mapping[str, str]) -> Spawned:
+def spawn(
+    command: Sequence[str], env: Mapping[str, str], ours: Sequence[int], theirs: Sequence[int]
+) -> Spawned:
+    """`ours` and `theirs` are the two ends of the agent's stdin, stdout and stderr."""
     program, line = command_line(command, env)
-    job, pipes = Job(ends_with_us=True), (_pipe(), _pipe(), _pipe())
-    (their_stdin, stdin), (stdout, their_stdout), (stderr, their_stderr) = pipes
-    try:
-        agent = job.start(
-            line,
-            executable=program,
-            stdin=their_stdin,
-            stdout=their_stdout,
-            stderr=their_stderr,
-            env=_one_case(env),
-        )
-    except OSError:
-        for fd in (stdin, stdout, stderr):
-            os.close(fd)
-        raise
-    finally:
-        for fd in (their_stdin, their_stdout, their_stderr):
-            os.close(fd)
-    return Spawned(agent, job, stdin, stdout, stderr)
+    job, (stdin, stdout, stderr) = Job(ends_with_us=True), theirs
+    agent = job.start(
+        line, executable=program, stdin=stdin, stdout=stdout, stderr=stderr, env=_one_case(env)
+    )
+    return Spawned(agent, job, *ours)
 
 
 class ShellCommand:
@@ -88,7 +77,7 @@ def _one_case(env: Mapping[str, str]) -> dict[str, str]:
     return {name.upper(): value for name, value in env.items()}
 
 
-def _pipe() -> tuple[int, int]:
+def pipe() -> tuple[int, int]:
     """That of `os.pipe` holds only 4 KiB."""
     reader, writer = _winapi.CreatePipe(None, _PIPE_BYTES)
     flags = os.O_NOINHERIT
