@@ -12,12 +12,10 @@ import { SessionTree } from "./sessions/tree.js";
 import { closeUnused } from "./sessions/unused.js";
 import { folders, SECTION } from "./settings.js";
 import { showStatus } from "./status-bar.js";
-import { codeOf, messageOf, withoutLinks } from "./text.js";
+import { isAuthRequired, messageOf, withoutLinks } from "./text.js";
 import { Diffs } from "./workspace/diffs.js";
 import { readFile, writeFile } from "./workspace/files.js";
 import { AgentTerminals } from "./workspace/terminals.js";
-
-const AUTH_REQUIRED = -32000;
 
 let stopAdapter: (() => Promise<void>) | undefined;
 
@@ -33,7 +31,7 @@ export function activate(context: vscode.ExtensionContext): void {
   stopAdapter = () => owner.stop();
 
   function report(error: unknown): void {
-    const needsLogin = codeOf(error) === AUTH_REQUIRED;
+    const needsLogin = isAuthRequired(error);
     // The welcome view takes the place of the others, and must not hide sessions for a login.
     if (needsLogin && sessions.rows.length === 0) firstStart.setNeedsLogin(true);
     if (firstStart.problem && (needsLogin || error === owner.error)) {

@@ -1,5 +1,7 @@
 /** Text of agents and users, made safe for the places where VS Code reads markup. */
 
+const AUTH_REQUIRED = -32000;
+
 /** A notification makes a link of `[words](command:…)`. */
 export function withoutLinks(text: string): string {
   return text.replaceAll("](", "] (");
@@ -23,6 +25,10 @@ export function messageOf(error: unknown): string {
 
 export function codeOf(error: unknown): unknown {
   return (error as { code?: unknown } | undefined)?.code;
+}
+
+export function isAuthRequired(error: unknown): boolean {
+  return codeOf(error) === AUTH_REQUIRED;
 }
 
 /** As short as a narrow side bar needs: `now`, `5m`, `3h`, `2d`. */

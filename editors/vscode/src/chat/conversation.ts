@@ -1,13 +1,12 @@
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import type { FlowEntry, Session } from "acp-adapter-client";
 
-import { codeOf, messageOf } from "../text.js";
+import { codeOf, isAuthRequired, messageOf } from "../text.js";
 import type { Action, ChatState, Draft } from "./messages.js";
 
 /** How many entries a scroll adds, and how many are drawn at most. */
 export const PAGE = 50;
 export const WINDOW = 250;
-const NEEDS_LOGIN = -32000;
 const CONFLICT = 409;
 
 export interface Surroundings {
@@ -54,7 +53,7 @@ export class Conversation {
       commands,
       queued: [...this.#unlogged(), ...this.#queue].map(({ text }) => text),
       error: (error ?? this.#failure)?.message ?? null,
-      needsLogin: codeOf(this.#failure) === NEEDS_LOGIN,
+      needsLogin: isAuthRequired(this.#failure),
     };
   }
 
@@ -154,7 +153,7 @@ export class Conversation {
       const unlogged = this.#unlogged();
       for (const unsent of [...unlogged, ...this.#queue.splice(0)]) this.around.giveBack(unsent);
       // Else the turn ends in a notice that says it.
-      if (unlogged.length > 0 || codeOf(error) === NEEDS_LOGIN) throw error;
+      if (unlogged.length > 0 || isAuthRequired(error)) throw error;
     } finally {
       this.#sending = undefined;
     }
