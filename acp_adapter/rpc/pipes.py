@@ -92,6 +92,8 @@ class Output:
     def write(self, data: bytes) -> None:
         if self.closed or not data:
             return
+        if self._queue:  # `run` alone would fall behind a producer that gets more turns of the loop
+            self._flush()
         sent = 0 if self._queue else self._send(data)
         if sent < len(data) and not self.closed:
             self._queue.append(memoryview(data)[sent:])
@@ -116,11 +118,14 @@ class Output:
                 await self._moved.wait()
                 continue
             await pipes.wait_writable(self._fd)
-            while self._queue and (sent := self._send(self._queue[0])):
-                self.queued -= sent
-                if rest := self._queue.popleft()[sent:]:
-                    self._queue.appendleft(rest)
-            self._moved.fire()
+            self._flush()
+
+    def _flush(self) -> None:
+        while self._queue and (sent := self._send(self._queue[0])):
+            self.queued -= sent
+            if rest := self._queue.popleft()[sent:]:
+                self._queue.appendleft(rest)
+        self._moved.fire()
 
     def _send(self, data: bytes | memoryview) -> int:
         try:
