@@ -180,22 +180,28 @@ class Peer:
             return rest
 
         async for lines in read_lines(fd, prefilter):
-            for line in lines:
-                if not line or fast_path([line]):
-                    continue
-                if isinstance(line, bytes) and not (line := clean(line).strip()):
-                    continue
-                message = jsonrpc.parse(line)
-                if isinstance(message, Notification):
-                    self._on_notification(message)
-                    continue
-                handler.end_batch()
-                if isinstance(message, list):
-                    await self._take_batch(message, line)
-                else:
-                    await self._take(message, line, self.reply)
+            await self._take_lines(lines, fast_path, clean)
+            lines.clear()  # or a long line would stay in memory until the next one comes
             handler.end_batch()
             await handler.ready()
+
+    async def _take_lines(
+        self, lines: Lines, fast_path: FastPath, clean: Callable[[bytes], bytes]
+    ) -> None:
+        for line in lines:
+            if not line or fast_path([line]):
+                continue
+            if isinstance(line, bytes) and not (line := clean(line).strip()):
+                continue
+            message = jsonrpc.parse(line)
+            if isinstance(message, Notification):
+                self._on_notification(message)
+                continue
+            self._handler.end_batch()
+            if isinstance(message, list):
+                await self._take_batch(message, line)
+            else:
+                await self._take(message, line, self.reply)
 
     async def _take_batch(self, messages: list[Message], line: bytes | Overlong) -> None:
         batch = _Batch(self.output)
