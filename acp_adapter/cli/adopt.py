@@ -35,7 +35,8 @@ async def _with_agent(
 ) -> int | Exception:
     """An error is returned, since a task group would wrap it."""
     async with anyio.create_task_group() as tasks:
-        agent = headless_agent(AgentEntry("", tuple(arguments.agent)), tasks, Secrets(), _say)
+        entry = arguments.entry or AgentEntry("", tuple(arguments.agent))
+        agent = headless_agent(entry, tasks, Secrets(), _say)
         try:
             if not (await agent.connection()).keeps_sessions:
                 raise Failure("This agent cannot list and load sessions, so it has none to adopt.")

@@ -26,6 +26,8 @@ _positive = number(int, 1)
 _UNSET = {"config_file": None, "agent_name": None, "forced_name": None, "snapshots": None}
 _COMMON = {"store", "plugins", "config_file", "snapshots"}
 _DRIVERS = ("run", "chat")
+_WITH_AGENT = (*_DRIVERS, "adopt")
+_NAMED_AGENT = "a configured or known agent, in place of -- AGENT"
 _FLAGS = {"projections": "no-projections", "agent_name": "agent", "forced_name": "force-agent"}
 
 
@@ -49,11 +51,11 @@ def parse(words: Sequence[str]) -> Namespace:
                 "or put -- before an agent's command."
             )
         parser = _subcommand_parser(name)
-        allowed = _COMMON | ({"agent_name"} if name in _DRIVERS else set())
+        allowed = _COMMON | ({"agent_name"} if name in _WITH_AGENT else set())
         for option in sorted(vars(given).keys() - allowed):
             flag = _FLAGS.get(option, option.replace("_", "-"))
             parser.error(f"--{flag} is an option of the server alone.")
-        if name not in (*_DRIVERS, "adopt"):
+        if name not in _WITH_AGENT:
             rest, agent = [*rest, *words[split:]], []
         arguments.plugins = list(arguments.plugins)
         _refuse_unknown(parser, parser.parse_known_args(rest, arguments)[1])
@@ -68,12 +70,12 @@ def parse(words: Sequence[str]) -> Namespace:
         arguments.agent = []
         _choose_agent(top, arguments)
         arguments.agent += agent
-    elif name in (None, "setup"):
+    elif name in (None, "setup", "adopt"):
         _choose_agent(top, arguments)
     if name in _DRIVERS:
         _check_run(parser, arguments)
-    if name == "adopt" and not agent:
-        parser.error("name an agent after --.")
+    if name == "adopt" and not arguments.agent:
+        parser.error("name an agent, with --agent or after --.")
     return arguments
 
 
@@ -147,7 +149,7 @@ def add_server_options(parser: ArgumentParser) -> None:
     _add_common(parser)
     server, usual = parser.add_argument_group("options of the server"), Options()
     for flag, dest, text in (
-        ("--agent", "agent_name", "a configured or known agent, in place of -- AGENT"),
+        ("--agent", "agent_name", _NAMED_AGENT),
         ("--force-agent", "forced_name", "the same, even for a session that has chosen another"),
     ):
         server.add_argument(
@@ -256,6 +258,8 @@ def add_arguments(parser: ArgumentParser, name: str) -> None:
             add("files", nargs="+", metavar="FILE", help="a log file, or - for stdin")
             limit = "refuse a file that unpacks to more (default: %(default)s)"
             add("--max-mib", type=_positive, metavar="N", default=1024, help=limit)
+        case "adopt":
+            add("--agent", dest="agent_name", type=not_blank, metavar="NAME", help=_NAMED_AGENT)
         case "agents":
             add("--check", action="store_true", help="start each, and report on its initialize")
             wait = "how long each may take to answer (default: %(default)s)"
@@ -295,8 +299,7 @@ def _add_run(parser: ArgumentParser) -> None:
     text(where, "--cwd", "DIR", "the folder to work in; with --session, move it there")
 
     agent = parser.add_argument_group("the agent")
-    named = "a configured or known agent, in place of -- AGENT"
-    text(agent, "--agent", "NAME", named, dest="agent_name")
+    text(agent, "--agent", "NAME", _NAMED_AGENT, dest="agent_name")
     text(agent, "--model", "MODEL", "choose one of its models")
     text(agent, "--mode", "MODE", "choose one of its modes")
     many = {"action": "append", "default": []}

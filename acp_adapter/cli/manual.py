@@ -111,7 +111,7 @@ SUBCOMMANDS = {
         "print {sessionId, file, events, added} for each file",
     ),
     "adopt": Page(
-        "-- AGENT [ARG]...",
+        "[-- AGENT [ARG]...]",
         "take in the sessions that an agent keeps itself",
         "Take in every session that the agent lists, under the same id. An editor does\n"
         "this for each one that it opens. Sessions that the store holds, or that were\n"

@@ -1,5 +1,7 @@
 """The sessions that an agent keeps itself are listed, adopted and followed."""
 
+import json
+
 import pytest
 
 from tests.cli.command import Command
@@ -188,3 +190,15 @@ def test_options_are_asked_of_the_agents_own_session_and_open_nothing(window, re
     own = session.logged("agent/bind")[0]["agentSession"]
     assert received.params("session/options") == [{"cwd": "/", "sessionId": own}]
     assert received.params("session/new") == []
+
+
+@on_sqlite
+def test_adopt_takes_an_agent_by_its_name(alone, keeping, store, tmp_path):
+    own, cli = made(alone, "say Quokka"), Command(store, tmp_path)
+    command = json.dumps([*map(str, SCRIPTED_AGENT), *keeping])
+    (tmp_path / "agents.toml").write_text(f"[agents.work]\ncommand = {command}\n")
+    adopting = "adopt", "--config", "agents.toml"
+    assert cli.objects(*adopting, "--agent", "work") == [{"sessionId": own.id, "added": True}]
+    assert '"entry":"work"' in cli("export", own.id).stdout
+    assert "--agent" in cli(*adopting, status=2).stderr
+    assert "work" in cli(*adopting, "--agent", "wrok", status=2).stderr
