@@ -373,6 +373,8 @@ class OpenSession:
             self._dropped = dropped
             self.agent_sessions.close_parked(only_unusable=True)
             if self.current and not self.current.is_usable:
+                if not self.machine.is_committing:  # at once, or its next words would stand
+                    self.dispatch(on.AgentUnwanted())
                 self._tasks.start_soon(self._open_chosen_agent)
 
     def streamed(self, row: Row) -> None:

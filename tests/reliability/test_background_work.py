@@ -119,3 +119,30 @@ def test_the_output_of_a_command_that_ends_much_later_is_kept(staged, stage, loc
     assert call["content"] == output("QUOKKA built")
     assert editor.call("session.search", query="quokka built")["hits"]
     assert "QUOKKA built" in handed_over(local, session)
+
+
+@pytest.mark.parametrize("in_own_window", [True, False])
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_what_is_unsettled_between_turns_goes_with_the_rewound_turn(
+    local, stage, cli, in_own_window, is_undone
+):
+    session = local(agent=stage.command).new()
+    Turn(session, stage, "Stands").finish()
+    (turn := Turn(session, stage, "Dropped")).finish()
+    turn.agent.send(
+        turn.calls("late", title="Late call", status="pending"), turn.says("Late words")
+    )
+    session.editor.wait_until(lambda: "Late words" in session.said())
+
+    rewinding = session if in_own_window else local(agent=None).load(session)
+    rewinding.prompt("/rewind")
+    if is_undone:
+        rewinding.prompt("/rewind undo")
+
+    (turn := Turn(session, stage)).finish()
+    replayed = local(agent=None).load(session)
+    shown = cli("show", session.id).stdout
+    for text in str(turn.prompt), str(replayed.updates()), shown:
+        assert "Stands" in text
+        assert (text.count("Late call"), text.count("Late words")) == (is_undone, is_undone)
+    assert "No damage" in cli("verify").stdout

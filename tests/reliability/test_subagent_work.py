@@ -52,3 +52,17 @@ def test_an_editor_that_knows_no_subagents_gets_a_childs_request_and_late_output
         "tool/amend",
         output("Late"),
     )
+
+
+def test_a_rewind_closes_a_child_along_with_what_its_parent_has_begun(staged, stage, cli):
+    session, agent = staged
+    turn = Turn(session, stage)
+    turn.finish(turn.update({"sessionUpdate": "subagent_update", "sessionId": "kid"}))
+    call = {"sessionUpdate": "tool_call", "toolCallId": "call", "title": "Child's call"}
+    agent.send(line(method="session/update", params={"sessionId": "kid", "update": call}))
+    agent.send(turn.calls("own", title="Parent's call"))
+    session.editor.wait_until(lambda: "Parent's call" in str(session.updates()))
+    session.prompt("/rewind")
+    assert len(session.logged("aside/start")) == len(session.logged("aside/end")) >= 2
+    assert "call" not in cli("show", session.id).stdout
+    assert "No damage" in cli("verify").stdout
