@@ -14,6 +14,9 @@ import pytest
 
 from tests.support.editor import until
 
+# psycopg sends this after a pipeline's Sync. It needs no answer, and may come after the server's.
+FLUSH = b"H\0\0\0\4"
+
 
 class CountingRelay:
     """A round trip is counted whenever a client speaks after the server has."""
@@ -52,8 +55,9 @@ class CountingRelay:
                     source = select.select([client, server], [], [])[0][0]
                     if not (data := source.recv(1 << 20)):
                         return
-                    self.round_trips += source is client and speaker is server
-                    speaker = source
+                    if data != FLUSH:
+                        self.round_trips += source is client and speaker is server
+                        speaker = source
                     (server if source is client else client).sendall(data)
 
 
