@@ -4,9 +4,9 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.real.agents import CODEX, GEMINI
+from tests.real.agents import CODEX, GEMINI, PI
 from tests.real.editor import Received, cancel, start_slow_turn
-from tests.real.variation import without_codex_races
+from tests.real.variation import without_codex_races, without_pi_races
 from tests.support.editor import text_block
 
 FIRST_PROMPT = "Hello, 世界"
@@ -65,5 +65,9 @@ def record(rig, agent, *, alone):
     earlier = len(rig.model.requests())
     with rig.editor(agent, alone=alone) as editor:
         session = play(editor, agent)
-    received = without_codex_races(editor.transcript()) if agent is CODEX else editor.transcript()
+    received = editor.transcript()
+    if agent is CODEX:
+        received = without_codex_races(received)
+    elif agent is PI:
+        received = without_pi_races(received)
     return Recording(session, received, rig.model.requests()[earlier:])

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tests.real.mock_model import last_input
+from tests.real.mock_model import CONTENT, last_input
 
 UNTIMED = {
     "available_commands_update",
@@ -54,6 +54,20 @@ def without_codex_races(received):
             turn_at = len(kept)
         kept.append(item)
     return kept
+
+
+def without_pi_races(received):
+    """pi-acp reads a new file's old text while pi writes it, and may find it empty or written."""
+    wrote = "Successfully wrote to "
+    for item in received:
+        match item.update.get("content"):
+            case [{"type": "diff", "oldText": ""} as diff]:
+                diff["oldText"] = None
+            case [{"content": {"text": text}}] if text.startswith(wrote):
+                diff = {"type": "diff", "path": text.removeprefix(wrote), "oldText": None}
+                item.update["content"] = [diff | {"newText": CONTENT}]
+                del item.update["rawOutput"]
+    return received
 
 
 def steady(lane):
