@@ -4,6 +4,7 @@ import json
 from collections import defaultdict
 from copy import deepcopy
 from difflib import unified_diff
+from itertools import product
 
 from tests.real.differences import ALLOWED
 from tests.real.variation import UNTIMED, is_side_request, steady
@@ -11,16 +12,44 @@ from tests.real.variation import UNTIMED, is_side_request, steady
 
 def compare(alone, behind, allowed=ALLOWED):
     """A diff of all that the allowed differences do not explain: empty if there is nothing."""
+    return _diff_lanes(*map(_lanes, _with_differences(alone, behind, allowed)))
+
+
+def first_match(pairs):
+    """A run alone and a run behind the adapter that agree, or else the first pair.
+
+    An agent races with itself: Claude's request for permission may overtake the call's input,
+    say. So a difference is the adapter's only if it stays. A fault that comes and goes is left
+    to `compare_ends`. This takes no more pairs than it needs.
+    """
+    alones, behinds = [], []
+    for alone, behind in pairs:
+        alones.append(alone)
+        behinds.append(behind)
+        for pair in product(alones, behinds):
+            if not compare(*pair):
+                return pair
+    return alones[0], behinds[0]
+
+
+def compare_ends(at_agent, at_editor):
+    """Like `compare`, for the turns of one run at both ends of the adapter. No race shows here."""
+    return _diff_lanes(*map(_turns, _with_differences(at_agent, at_editor, ALLOWED)))
+
+
+def _with_differences(alone, behind, allowed):
     alone, behind = deepcopy(alone), deepcopy(behind)
     for make in allowed.values():
         make(alone, behind)
-    ours, theirs = _lanes(behind), _lanes(alone)
-    return "\n".join(
-        line[:2000]
-        for name in sorted({*ours, *theirs})
-        if theirs[name] != ours[name]
-        for line in _diff(name, theirs[name], ours[name])
-    )
+    return alone, behind
+
+
+def _turns(run):
+    """Up to the last reply, since the editor does not wait for more. Each end has its own ids."""
+    turns = [item for item in run.received if _lane_of(item) == "turns"]
+    end = max(at for at, item in enumerate(turns) if item.is_reply)
+    messages = [item.message | {"id": None} for item in turns[: end + 1]]
+    return {"prompts": run.prompts, "turns": messages}
 
 
 def _lanes(run):
@@ -35,6 +64,15 @@ def _lane_of(item):
     if item.kind == "session_info_update" and "title" in item.update:
         return "titles"
     return item.kind if item.kind in UNTIMED else "turns"
+
+
+def _diff_lanes(theirs, ours):
+    return "\n".join(
+        line[:2000]
+        for name in sorted({*ours, *theirs})
+        if theirs[name] != ours[name]
+        for line in _diff(name, theirs[name], ours[name])
+    )
 
 
 def _diff(name, alone, behind):

@@ -48,7 +48,7 @@ class ScriptedEditor(Editor):
     """Serves files, and allows what it is asked until it is told otherwise."""
 
     def __init__(self, command, cwd):
-        self._methods = {}
+        self.requests = []
         super().__init__(command, cwd)
         self.answers |= {
             "fs/read_text_file": _read,
@@ -62,7 +62,7 @@ class ScriptedEditor(Editor):
 
     def start(self, method, /, **params):
         id = super().start(method, **params)
-        self._methods[id] = method
+        self.requests.append({"id": id, "method": method, "params": params})
         return id
 
     def answer(self, request, result):
@@ -80,10 +80,12 @@ class ScriptedEditor(Editor):
         )
 
     def transcript(self):
-        return [
-            Received(message.get("method") or self._methods[message["id"]], message)
-            for message in self.received
-        ]
+        return transcript_of(self.requests, self.received)
+
+
+def transcript_of(sent, received):
+    methods = {message.get("id"): message["method"] for message in sent if "method" in message}
+    return [Received(each.get("method") or methods[each["id"]], each) for each in received]
 
 
 def pick(kind, request):

@@ -1,12 +1,13 @@
 """One script for every agent, and what it leaves: what the editor got and the model was asked."""
 
 import shutil
-from dataclasses import dataclass
+import tempfile
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tests.real.agents import CODEX, GEMINI, PI
-from tests.real.editor import Received, cancel, start_slow_turn
-from tests.real.variation import without_codex_races, without_pi_races
+from tests.real.agents import GEMINI
+from tests.real.editor import Received, cancel, start_slow_turn, transcript_of
+from tests.real.tap import noted_in, tapped
 from tests.support.editor import text_block
 
 FIRST_PROMPT = "Hello, 世界"
@@ -15,6 +16,7 @@ FIRST_PROMPT = "Hello, 世界"
 @dataclass(frozen=True)
 class Recording:
     session: str
+    prompts: list[list[dict]]
     received: list[Received]
     asked: list[dict]
 
@@ -27,7 +29,7 @@ class Recording:
 
 def choose_plan_mode(session, agent):
     """As with the editor's picker."""
-    if agent is GEMINI:  # it has no options
+    if agent.name == GEMINI.name:  # it has no options
         session.call("session/set_mode", modeId=agent.plan_value)
     else:
         session.call(
@@ -57,17 +59,31 @@ def play(editor, agent):
     return session.id
 
 
-def record(rig, agent, *, alone):
-    """Starts from empty folders, so two recordings of one rig share their paths and port."""
+def record_alone(rig, agent):
+    return _record(rig, agent, alone=True)
+
+
+def record_behind(rig, agent):
+    """Two recordings of one run: at the agent's end of the adapter, and at the editor's."""
+    folder = Path(tempfile.mkdtemp(dir=rig.store.parent))
+    behind = _record(rig, replace(agent, command=tapped(agent.command, folder)), alone=False)
+    sent, received = noted_in(folder)
+    transcript = transcript_of(sent, received)
+    [opened] = (item for item in transcript if item.kind == "session/new")
+    return Recording(opened.payload["sessionId"], _prompts(sent), transcript, []), behind
+
+
+def _record(rig, agent, *, alone):
+    """Starts from empty folders, so all recordings of one rig share their paths and port."""
     for folder in (rig.home, rig.project):
         shutil.rmtree(folder)
         folder.mkdir()
     earlier = len(rig.model.requests())
     with rig.editor(agent, alone=alone) as editor:
         session = play(editor, agent)
-    received = editor.transcript()
-    if agent is CODEX:
-        received = without_codex_races(received)
-    elif agent is PI:
-        received = without_pi_races(received)
-    return Recording(session, received, rig.model.requests()[earlier:])
+    asked = rig.model.requests()[earlier:]
+    return Recording(session, _prompts(editor.requests), editor.transcript(), asked)
+
+
+def _prompts(sent):
+    return [each["params"]["prompt"] for each in sent if each.get("method") == "session/prompt"]

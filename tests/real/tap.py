@@ -11,6 +11,19 @@ import threading
 from pathlib import Path
 
 
+def tapped(command, folder, versions="12"):
+    return sys.executable, __file__, str(folder), versions, *command
+
+
+def noted_in(folder):
+    """What was sent to the one process that was prompted, and what came from it."""
+    [used] = (path for path in folder.glob("*.to") if b"session/prompt" in path.read_bytes())
+    return [
+        [json.loads(line) for line in used.with_suffix(suffix).read_bytes().split(b"\n")[:-1]]
+        for suffix in (".to", ".from")
+    ]
+
+
 def pass_down(agent, versions, noted):
     for line in sys.stdin.buffer:
         message = json.loads(line)

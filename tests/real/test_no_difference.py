@@ -1,6 +1,7 @@
 """One script drives each agent twice: alone, and behind the adapter."""
 
 import re
+import warnings
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
@@ -9,33 +10,62 @@ from pathlib import Path
 import pytest
 
 from tests.real.agents import AGENTS, CLAUDE, CODEX
-from tests.real.comparison import compare
+from tests.real.comparison import compare, compare_ends, first_match
 from tests.real.differences import ALLOWED
+from tests.real.editor import PERMISSION
 from tests.real.mock_model import messages
-from tests.real.recording import record
+from tests.real.recording import record_alone, record_behind
 from tests.real.rig import rig_in
-from tests.real.variation import is_side_request
+from tests.real.variation import is_side_request, without_known_races
 
 PROTOCOL = Path(__file__).parents[2] / "docs" / "protocol.md"
 SHOW_ALL = (CLAUDE, CODEX)
 """Between them, these show every allowed difference."""
+MOST_PAIRS = 5
+
+pytestmark = pytest.mark.timeout(900)  # any of them may be the one that makes the recordings
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory):
-    """Gives an agent's two recordings, which are made once."""
+def recorded(tmp_path_factory):
+    """Gives, by an agent's name, its best pair of runs and both ends of each run behind."""
+
+    def pairs(rig, agent, ends):
+        for _ in range(MOST_PAIRS):
+            alone = record_alone(rig, agent)
+            at_agent, behind = record_behind(rig, agent)
+            ends.append((at_agent, behind))
+            pair = [without_known_races(agent, run) for run in (alone, behind)]
+            yield pair
+            warnings.warn(f"Two runs of {agent.name} differ:\n{compare(*pair)}", stacklevel=1)
 
     @cache
     def by_name(name):
         [agent] = [agent for agent in AGENTS if agent.name == name]
+        ends = []
         with rig_in(tmp_path_factory.mktemp(name)) as rig:
-            return record(rig, agent, alone=True), record(rig, agent, alone=False)
+            return first_match(pairs(rig, agent, ends)), ends
 
-    return lambda agent: by_name(agent.name)
+    return by_name
+
+
+@pytest.fixture
+def runs(recorded):
+    return lambda agent: recorded(agent.name)[0]
+
+
+@pytest.fixture
+def ends(recorded, agent):
+    return recorded(agent.name)[1]
 
 
 def test_editor_and_model_see_no_difference_but_the_named_ones(runs, agent):
     if diff := compare(*runs(agent)):
+        pytest.fail(diff, pytrace=False)
+
+
+def test_in_every_run_the_editor_gets_the_turns_as_the_agent_sent_them(ends):
+    if diff := "".join(compare_ends(*run) for run in ends):
         pytest.fail(diff, pytrace=False)
 
 
@@ -96,3 +126,33 @@ def test_a_change_of_order_or_a_word_slipped_to_the_model_is_found(runs, agent):
 
     assert "turns[" in compare(alone, swapped)
     assert "psst" in compare(alone, prompted)
+
+
+def overtaken(run):
+    """With the first request for permission ahead of the update that comes before it."""
+    run = deepcopy(run)
+    request = run.of_kind(PERMISSION)[0]
+    at = run.received.index(request)
+    updates = [item for item in run.received[:at] if item.kind.startswith("tool_call")]
+    run.received.insert(run.received.index(updates[-1]), run.received.pop(at))
+    return run
+
+
+@pytest.mark.parametrize("agent", [CLAUDE])
+def test_an_agents_race_is_forgiven_but_not_a_difference_that_stays(runs, agent):
+    alone, behind = runs(agent)
+    raced = [(overtaken(alone), behind), (alone, overtaken(behind))]
+    pairs = iter([*raced, "never made"])
+
+    assert not compare(*first_match(pairs))
+    assert list(pairs) == ["never made"]
+    assert all(compare(*first_match([pair, pair])) for pair in raced)
+
+
+@pytest.mark.parametrize("agent", [CLAUDE])
+def test_a_fault_in_just_one_run_is_found_between_its_ends(ends):
+    at_agent, at_editor = ends[0]
+
+    assert not compare_ends(overtaken(at_agent), overtaken(at_editor))
+    assert "turns[" in compare_ends(at_agent, overtaken(at_editor))
+    assert "prompts[" in compare_ends(replace(at_agent, prompts=at_agent.prompts[1:]), at_editor)

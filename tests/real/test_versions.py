@@ -1,7 +1,6 @@
 """Real agents under editors of both versions of ACP. Both edges must fit their schemas."""
 
 import json
-import sys
 import tempfile
 from contextlib import contextmanager
 from dataclasses import replace
@@ -13,11 +12,11 @@ import pytest
 from tests.real.agents import CLAUDE, CODEX, OPENCODE
 from tests.real.editor import PERMISSION, pick
 from tests.real.mock_model import CONTENT
+from tests.real.tap import noted_in, tapped
 from tests.support.editor import adapter_command
 from tests.support.official import violations
 from tests.support.versioned import VersionedEditor, screen, states
 
-TAP = Path(__file__).with_name("tap.py")
 OPENING = "The word is aubergine.\nHello"
 MID_TURN = "Now it is fennel.\nTurn left"
 
@@ -29,22 +28,17 @@ def window(rig, agent, version, agents_version):
     if agent is CLAUDE:
         agent = replace(agent, env=agent.env | {"CLAUDE_AGENT_ACP_PROTOCOL": f"v{agents_version}"})
     known = str(agents_version) if agent is CODEX else "12"
-    tapped = sys.executable, str(TAP), str(folder), known, *agent.command
-    command = rig.prepared(agent, adapter_command(rig.store, agent=tapped))
+    behind = tapped(agent.command, folder, known)
+    command = rig.prepared(agent, adapter_command(rig.store, agent=behind))
     with VersionedEditor(command, rig.project, version) as editor:
         editor.answers[PERMISSION] = partial(pick, "allow_once")
         editor.initialize()
         yield editor
-    [used] = (path for path in folder.glob("*.to") if b"session/prompt" in path.read_bytes())
-    sent, received = (messages_in(used.with_suffix(suffix)) for suffix in (".to", ".from"))
+    sent, received = noted_in(folder)
     while sent[1]["method"] == "initialize":  # it was refused
         del sent[0], received[0]
     assert received[0]["result"]["protocolVersion"] == agents_version
     assert violations(sent, received, agents_version) == []
-
-
-def messages_in(path):
-    return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
 
 
 def shown(editor, session, prompt):

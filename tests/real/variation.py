@@ -2,6 +2,8 @@
 
 import json
 import re
+from copy import deepcopy
+from dataclasses import replace
 
 from tests.real.mock_model import CONTENT, last_input
 
@@ -38,7 +40,13 @@ def is_side_request(body):
     return not body.get("tools") or last_input(body)[0].startswith(SIDE_PROMPTS)
 
 
-def without_codex_races(received):
+def without_known_races(agent, run):
+    """Known races cost no further runs. For the others, see `comparison.first_match`."""
+    even_out = {"codex": _without_codex_races, "pi": _without_pi_races}.get(agent.name, list)
+    return replace(run, received=even_out(deepcopy(run.received)))
+
+
+def _without_codex_races(received):
     """A command's output may come with its end, and a cancelled turn's tokens in a later turn."""
     kept, turn_at = [], 0
     for item in received:
@@ -56,7 +64,7 @@ def without_codex_races(received):
     return kept
 
 
-def without_pi_races(received):
+def _without_pi_races(received):
     """pi-acp reads a new file's old text while pi writes it, and may find it empty or written."""
     wrote = "Successfully wrote to "
     for item in received:
