@@ -18,6 +18,7 @@ HISTORY = frozenset({PROMPT, *BLOCK_TYPES, *TOOL_UPDATES, "plan", "plan_update",
 """The kinds of update that tell what happened. The others tell how things stand now."""
 
 _INTERRUPTED = "[Request interrupted by user"  # Claude replays a cancel as words of the user
+_REMINDER_TAGS = ("system-reminder", "session_context")  # Kimi's and Gemini's
 
 
 @dataclass
@@ -65,7 +66,7 @@ def turns_of(updates: Iterable[Json]) -> list[ReplayedTurn]:
                 turns.append(ReplayedTurn(updates=[update]))
         elif last and as_text(content.get("text")).startswith(_INTERRUPTED):
             last.was_cancelled = True
-        elif content:
+        elif content and not _is_reminder(content):
             is_same_message = update.get("messageId") == message_id
             if not (last and is_same_message) or last.updates or last.was_cancelled:
                 turns.append(ReplayedTurn())
@@ -113,11 +114,12 @@ def new_turns(
 
 def _matches(prompt: SentPrompt, turn: ReplayedTurn) -> bool:
     """Agents join blocks, and rewrite all that is not text, each in its own way."""
-    texts = [_squeezed([block]) for block in prompt.blocks if block.get("type") == "text"]
+    blocks = [block for block in prompt.blocks if not _is_reminder(block)]
+    texts = [_squeezed([block]) for block in blocks if block.get("type") == "text"]
     words, replayed = "".join(texts), _squeezed(turn.prompt)
     if (not words or words.startswith("/")) and _shares_answer(prompt, turn):
         return True
-    if len(texts) < len(prompt.blocks):
+    if len(texts) < len(blocks):
         return all(text in replayed for text in texts)
     return replayed == words or (turn.blocks != turn.prompt and replayed.endswith(words))
 
@@ -128,6 +130,15 @@ def _shares_answer(prompt: SentPrompt, turn: ReplayedTurn) -> bool:
 
 def _squeezed(blocks: list[Json]) -> str:
     return "".join(content_text(blocks).split())
+
+
+def _is_reminder(block: Json) -> bool:
+    """Some agents replay what they told their model as a block of the user's, even mid-turn."""
+    text = as_text(block.get("text")).strip()
+    return any(
+        text.startswith(f"<{tag}>") and text.partition(f"</{tag}>")[1:] == (f"</{tag}>", "")
+        for tag in _REMINDER_TAGS
+    )
 
 
 def _without_injected(block: Json) -> Json | None:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from acp_projections.hand_over import LEAD_IN
-from tests.real.agents import CLAUDE, CODEX, OPENCODE
+from tests.real.agents import CLAUDE, CODEX, KIMI, OPENCODE
 from tests.reliability.logs import answers
 from tests.support.editor import ADAPTER
 
@@ -58,6 +58,18 @@ def test_adopt_takes_each_session_once_and_asks_no_model(rig, agent):
     assert len(rig.model.requests()) == asked
     for word, session in sessions.items():
         assert {hit["sessionId"] for hit in adapter("search", f"echo: {word}")} == {session.id}
+
+
+@pytest.mark.parametrize("agent", [KIMI])
+def test_an_agents_reminders_to_its_model_are_not_adopted_as_the_users_words(rig, agent):
+    with rig.editor(agent, alone=True) as editor:
+        own = editor.new()
+        own.prompt("First aubergine")
+    assert "<system-reminder>" in rig.asked("First aubergine")
+
+    with rig.editor(agent) as editor:
+        editor.list_sessions()
+        assert editor.load(own).said(role="user") == "First aubergine"
 
 
 @pytest.mark.parametrize("agent", [CLAUDE])

@@ -6,6 +6,8 @@ from acp_adapter.session.replayed import SentPrompt, new_turns, turns_of
 from acp_projections.hand_over import LEAD_IN
 from acp_wire.acp import chunk, content_text, text_block
 
+REMINDER = "<system-reminder>Be brief.</system-reminder>"
+
 
 def user(text, id=None):
     return chunk("user_message_chunk", text_block(text), id)
@@ -42,6 +44,29 @@ def test_injected_text_is_no_part_of_a_prompt(parts):
     turns = turns_of([*map(user, parts), agent(), *talk("b")])
     assert words(turns) == ["a", "b"]
     assert words(new_turns(turns, [sent("a")])) == ["b"]
+
+
+@pytest.mark.parametrize("tag", ["system-reminder", "session_context"])
+@pytest.mark.parametrize("at", range(5))
+def test_an_agents_reminder_to_its_model_is_no_prompt_and_no_part_of_one(tag, at):
+    updates = [user("a"), agent(), agent(), *talk("b")]
+    updates.insert(at, user(f"<{tag}>\nIt is Monday.\n</{tag}>\n"))
+    turns = turns_of(updates)
+    assert [(content_text(turn.blocks), len(turn.updates)) for turn in turns] == [
+        ("a", 2),
+        ("b", 1),
+    ]
+    assert words(new_turns(turns, [sent("a")])) == ["b"]
+
+
+@pytest.mark.parametrize("text", ["<p>a</p>", f"{REMINDER} Why?", f"{REMINDER} or {REMINDER}"])
+def test_the_users_own_markup_is_kept(text):
+    assert words(turns_of(talk(text))) == [text]
+
+
+def test_a_prompt_is_known_although_the_editor_sent_a_reminder_with_it():
+    prompt = SentPrompt([text_block(REMINDER), text_block("a")], frozenset(), True)
+    assert words(new_turns(turns_of([user(REMINDER), *talk("a", "b")]), [prompt])) == ["b"]
 
 
 @pytest.mark.parametrize(
