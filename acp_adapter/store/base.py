@@ -164,8 +164,12 @@ class Store(SessionIndex):
     def erase_deleted_terms(self) -> None:
         """Rid the search index of what deleted documents have left in it."""
 
-    def trim_files(self, patience: float = 0) -> None:
-        """Leave no old version of a page in the files, if readers allow it within `patience` s."""
+    def trim_files(self, patience: float = 0) -> bool:
+        """Leave no old version of a page in the files. False if others use them for `patience` s.
+
+        With no patience, a little waste is left alone.
+        """
+        return True
 
     @abstractmethod
     def vacuum(self) -> None:

@@ -35,6 +35,7 @@ class Maintenance:
         self._due: dict[int, None] = {}
         """The last one goes first."""
         self._has_swept = False
+        self._is_trimmed = True
 
     async def run(self) -> NoReturn:
         while (opened := self._store.opened) is None:
@@ -66,6 +67,8 @@ class Maintenance:
             if not (self._due or self._has_swept):
                 self._has_swept = True
                 await run(self._sweep)
+        if not (self._due or self._is_trimmed):  # any reader, for a moment, is enough to fail it
+            self._is_trimmed = await run(lambda store: store.trim_files())
 
     def _take_written(self) -> bool:
         written = opened.written if (opened := self._store.opened) else set()
@@ -86,4 +89,4 @@ class Maintenance:
         if not pack_next(store, session, only_full=True):
             self._due.pop(session, None)
             if not self._due:
-                store.trim_files()
+                self._is_trimmed = store.trim_files()

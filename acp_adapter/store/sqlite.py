@@ -31,7 +31,7 @@ _MOST_TERMS = 200
 _MERGED_PAGES_A_STEP, _MERGE_STEPS_A_PACK = 48, 6
 # A checkpoint waits for the disk, so the event loop leaves it to maintenance for this long.
 _MOST_WAL_PAGES = 8192
-_SMALL_WAL_BYTES, _SPARE_BYTES = 1024 * 1024, 8 * 1024 * 1024
+_LITTLE_WASTE_BYTES, _SPARE_BYTES = 1024 * 1024, 8 * 1024 * 1024
 
 _INSERT = f"INSERT INTO loose_rows (session, {base.LOOSE_COLUMNS})"
 _INSERT_ROW = f"{_INSERT} VALUES (?, ?, ?, ?, ?, ?, ?, ?)"
@@ -196,17 +196,24 @@ class SqliteStore(Store):
             )
             return self._db.total_changes() - before > 1
 
-    def trim_files(self, patience: float = 0) -> None:
+    def trim_files(self, patience: float = 0) -> bool:
         with suppress(OSError):
-            if not patience and os.stat(f"{self._path}-wal").st_size < _SMALL_WAL_BYTES:
-                return
+            if not patience and self._wasted_bytes() < _LITTLE_WASTE_BYTES:
+                return True
         deadline = time.monotonic() + patience
         self._db.set_busy_handler(None)  # it would wait for readers with the write lock in hand
         try:
-            while not self._checkpoint() and time.monotonic() < deadline:
+            while not (is_done := self._checkpoint()) and time.monotonic() < deadline:
                 time.sleep(_FASTEST_POLL)
+            return is_done
         finally:
             self._db.set_busy_handler(busy_handler() if self._waits else None)
+
+    def _wasted_bytes(self) -> int:
+        """The database file shrinks only at a checkpoint, so a small WAL may hold much back."""
+        sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        used: int = self.execute(sql)[0][0]
+        return os.stat(f"{self._path}-wal").st_size + max(self._path.stat().st_size - used, 0)
 
     def _checkpoint(self) -> bool:
         with suppress(StoreBusy):

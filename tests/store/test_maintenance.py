@@ -1,13 +1,21 @@
 """What a real adapter does with its store when it is idle, and as it exits."""
 
 import json
+from contextlib import closing
 from pathlib import Path
 
+import anyio
+
+from acp_adapter.store.async_store import AsyncStore
+from acp_adapter.store.maintenance import Maintenance
 from acp_adapter.store.packer import sessions_to_pack
+from acp_adapter.store.sqlite import SqliteStore
 from tests.benchmarks.sides import REPLAY_AGENT
 from tests.cli.command import sqlite_only
 from tests.store.logs import event, new_log, noise, said
 from tests.support.editor import text_block, until
+
+OUTPUT = noise(1, 140_000)
 
 
 def cumulative_updates(output, count):
@@ -19,6 +27,14 @@ def cumulative_updates(output, count):
         ]
         status = "completed" if number == count else "in_progress"
         yield {"sessionUpdate": "tool_call_update", **call, "status": status, "content": content}
+
+
+def large_event():
+    return event(0, text=noise(1, 4_000_000))  # half as large once compressed
+
+
+def size_of(store, pattern="*"):
+    return sum(file.stat().st_size for file in Path(store).glob(pattern))
 
 
 def test_idle_adapter_packs_its_turn_and_what_a_killed_one_left(window, ours):
@@ -40,13 +56,44 @@ def test_adapter_packs_as_it_exits(window, ours):
 
 @sqlite_only
 def test_updates_that_repeat_all_output_so_far_leave_a_small_store(window, store, tmp_path):
-    output, file = noise(1, 140_000), tmp_path / "updates"
-    file.write_text(
-        "".join(f"{json.dumps(update)}\n" for update in cumulative_updates(output, 200))
-    )
-    editor = window(agent=REPLAY_AGENT)
-    session = editor.new()
+    file = tmp_path / "updates"
+    file.write_text("".join(f"{json.dumps(each)}\n" for each in cumulative_updates(OUTPUT, 200)))
+    session = window(agent=REPLAY_AGENT).new()
     session.prompt(f"compact 0 {file}")
-    until(lambda: sum(file.stat().st_size for file in Path(store).iterdir()) < 10 * len(output))
+    until(lambda: size_of(store) < 10 * len(OUTPUT))
     [call] = window().load(session).updates("tool_call")
-    assert call["content"] == [{"type": "content", "content": text_block(output)}]
+    assert call["content"] == [{"type": "content", "content": text_block(OUTPUT)}]
+
+
+@sqlite_only
+def test_a_reader_only_puts_off_the_shrinking_of_the_files(store, ours, monkeypatch):
+    attempts, trim_files = [], SqliteStore.trim_files
+
+    def noted(self):
+        attempts.append(is_done := trim_files(self))
+        return is_done
+
+    async def idle(adapters):
+        await adapters.run(lambda store: new_log(store, [large_event()]))
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(Maintenance(adapters).run)
+            await anyio.to_thread.run_sync(until, lambda: attempts.count(False) > 2)
+            assert size_of(store, "*-wal") > 2_000_000
+            ours.execute("COMMIT")
+            await anyio.to_thread.run_sync(until, lambda: size_of(store, "*-wal") == 0)
+            tasks.cancel_scope.cancel()
+
+    monkeypatch.setattr(SqliteStore, "trim_files", noted)
+    ours.execute("BEGIN; SELECT count(*) FROM sessions")
+    with closing(AsyncStore(store)) as adapters:
+        anyio.run(idle, adapters)
+
+
+@sqlite_only
+def test_a_large_file_shrinks_although_its_wal_is_small(store, ours):
+    key = new_log(ours, [large_event()])
+    assert ours.trim_files()
+    ours.execute("DELETE FROM loose_rows WHERE session = ?", (key,))
+    assert size_of(store, "*-wal") < 200_000 < 2_000_000 < size_of(store)
+    assert ours.trim_files()
+    assert size_of(store) < 300_000
