@@ -3,6 +3,7 @@
 import json
 import subprocess
 import time
+import warnings
 from contextlib import suppress
 from pathlib import Path
 
@@ -60,14 +61,23 @@ class Zed:
         desktop.write(config / "keymap.json", json.dumps(keymap))
 
     def start(self):
+        try:
+            window = self._launch()
+        except AssertionError:
+            warnings.warn("Zed hung before it had a window, and is started again.", stacklevel=1)
+            self._process.kill()
+            self._process.wait(PATIENCE)
+            window = self._launch()
+        self.desktop.run("xdotool", "windowmove", window, 0, 0, "windowsize", window, *SIZE)
+        self.desktop.run("xdotool", "windowfocus", window, "mousemove", SIZE[0] // 2, 0)
+        self.settle()
+
+    def _launch(self):
         with (self._output / "zed.log").open("a") as log:
             command = self.desktop.as_user(ZED, self.project)
             self._process = subprocess.Popen(command, stdout=log, stderr=log, cwd=self.project)
         search = "xdotool", "search", "--onlyvisible", "--name", self.project.name
-        window = poll(lambda: self.desktop.run(*search, check=False), "Zed's window").split()[0]
-        self.desktop.run("xdotool", "windowmove", window, 0, 0, "windowsize", window, *SIZE)
-        self.desktop.run("xdotool", "windowfocus", window, "mousemove", SIZE[0] // 2, 0)
-        self.settle()
+        return poll(lambda: self.desktop.run(*search, check=False), "Zed's window").split()[0]
 
     def stop(self):
         """Its adapters end with it."""
