@@ -47,8 +47,8 @@ def subcommand(store, *words):
     return [_SCRIPTS / "acp-adapter", "--store", store, *words]
 
 
-def size_of(store):
-    return sum(file.stat().st_size for file in store.iterdir())
+def size_of(store, pattern="*"):
+    return sum(file.stat().st_size for file in Path(store).glob(pattern))
 
 
 def python_relay(home, agent=SCRIPTED_AGENT):

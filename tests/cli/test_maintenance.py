@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 
 from tests.archive.files import header, line, numbered, turn, user, write
+from tests.benchmarks.sides import size_of
 from tests.cli.command import sqlite_only
 from tests.store.logs import noise
 from tests.support.postgres import execute
@@ -45,14 +46,11 @@ def test_prune_leaves_a_running_turn_and_takes_one_that_a_kill_left_open(cli, wi
 
 @sqlite_only
 def test_prune_gives_the_space_back_while_a_window_has_the_store_open(cli, store, window):
-    def size():
-        return sum(file.stat().st_size for file in Path(store).iterdir())
-
     window().new()
     import_aged(cli, "old", 31, noise(1, 4_000_000))
-    before = size()
+    before = size_of(store)
     cli("prune", "--older-than", 30)
-    assert size() < 300_000 < 2_000_000 < before
+    assert size_of(store) < 300_000 < 2_000_000 < before
 
 
 def test_subcommand_that_needs_sessions_creates_no_store(cli, store):

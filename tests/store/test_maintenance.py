@@ -2,7 +2,6 @@
 
 import json
 from contextlib import closing
-from pathlib import Path
 
 import anyio
 
@@ -10,7 +9,7 @@ from acp_adapter.store.async_store import AsyncStore
 from acp_adapter.store.maintenance import Maintenance
 from acp_adapter.store.packer import sessions_to_pack
 from acp_adapter.store.sqlite import SqliteStore
-from tests.benchmarks.sides import REPLAY_AGENT
+from tests.benchmarks.sides import REPLAY_AGENT, size_of
 from tests.cli.command import sqlite_only
 from tests.store.logs import event, new_log, noise, said
 from tests.support.editor import text_block, until
@@ -31,10 +30,6 @@ def cumulative_updates(output, count):
 
 def large_event():
     return event(0, text=noise(1, 4_000_000))  # half as large once compressed
-
-
-def size_of(store, pattern="*"):
-    return sum(file.stat().st_size for file in Path(store).glob(pattern))
 
 
 def test_idle_adapter_packs_its_turn_and_what_a_killed_one_left(window, ours):
